@@ -14,6 +14,7 @@ const MAY_IMPORT = {
   speech: ['core-tensor', 'audio'],
   'rvq-vae': ['core-tensor', 'smplx'],
   dyaplex: ['core-tensor', 'audio', 'smplx', 'speech', 'rvq-vae'],
+  'flow-dit': ['core-tensor', 'smplx', 'speech', 'rvq-vae'],
   dataset: ['audio', 'smplx'],
   avatar: ['audio', 'smplx', 'gaussian-splat'],
 };

@@ -49,3 +49,52 @@ class TowerConfig(TypedDict):
 class Preset(TypedDict):
     codec: CodecConfig
     tower: TowerConfig
+
+
+class TemporalDrop(TypedDict):
+    rate: float
+    run: int  # frames, on average
+
+
+class Condition(TypedDict):
+    kind: Literal["values", "tokens", "levels"]
+    width: int
+    dropout: float
+    parts: NotRequired[list[int]]  # widths of the groups of columns that can be given apart
+    guided: NotRequired[bool]
+    attended: NotRequired[bool]
+    temporalDrop: NotRequired[TemporalDrop]
+    entries: NotRequired[int]  # of tokens
+    dim: NotRequired[int]
+    buckets: NotRequired[int]  # of levels
+    thresholds: NotRequired[list[list[float]]]
+
+
+class Face(TypedDict):
+    width: int
+    headRotation: int
+
+
+class FlowConfig(TypedDict):
+    """The fields that training reads. packages/flow-dit/src/config.ts describes them all."""
+
+    generates: list[Literal["face", "body"]]
+    face: NotRequired[Face]
+    fps: int
+    frames: int
+    layers: int
+    width: int
+    heads: int
+    hidden: int
+    timeWidth: int
+    selfReach: NotRequired[int]
+    crossReach: NotRequired[int]
+    predicts: Literal["velocity", "sample"]
+    conditions: dict[str, Condition]
+    codec: NotRequired[CodecConfig]
+    sigmaMin: float
+    timeShift: float
+    dropout: float
+    splices: float
+    handWeight: float
+    changeWeight: float

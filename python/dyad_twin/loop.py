@@ -11,6 +11,8 @@ import torch
 from torch import Tensor, nn
 from torch.optim import Optimizer
 
+HELD_OUT_BATCHES = 8
+
 
 class Plan(NamedTuple):
     steps: int
@@ -35,7 +37,7 @@ def make_optimisers(model: nn.Module, plan: Plan) -> list[Optimizer]:
     for name, parameter in model.named_parameters():
         if parameter.ndim == 1:
             vectors.append(parameter)
-        elif plan.muon and name.startswith("blocks."):
+        elif plan.muon and name.startswith("blocks.") and "modulation" not in name:
             orthogonalised.append(parameter)
         else:
             matrices.append(parameter)

@@ -1,4 +1,4 @@
-"""Trains the codec or the motion tower on what `dyad data prepare` wrote."""
+"""Trains the codec, the motion tower or a flow model on what `dyad data prepare` wrote."""
 
 import argparse
 import hashlib
@@ -20,10 +20,9 @@ from .examples import (
     valid_stretches,
     withhold_partner,
 )
-from .loop import Plan, train
+from .loop import HELD_OUT_BATCHES, Plan, train
 from .tower import Batch, Tower
-
-HELD_OUT_BATCHES = 8
+from .train_flow import train_flow
 
 
 def train_codec(
@@ -84,25 +83,34 @@ def train_tower(
 
 def main(argv: list[str] | None = None) -> None:
     parser = argparse.ArgumentParser(prog="python -m dyad_twin.train", description=__doc__)
-    parser.add_argument("model", choices=["codec", "dyaplex"])
+    parser.add_argument("model", choices=["codec", "dyaplex", "flow"])
     parser.add_argument("prepared", type=Path, help="the folder that `dyad data prepare` wrote")
     parser.add_argument("-o", "--out", type=Path, required=True, help="the checkpoint to write")
-    parser.add_argument("--codec", type=Path, help="the trained codec, for dyaplex")
+    parser.add_argument("--codec", type=Path, help="for dyaplex, or a flow model's gesture codes")
     parser.add_argument("--config", type=Path, help="instead of the prepared folder's config.json")
     parser.add_argument("--data", required=True, help="where the training data came from")
     parser.add_argument("--steps", type=int, default=5000)
     parser.add_argument("--batch", type=int, default=16)
-    parser.add_argument("--frames", type=int, default=32, help="tokens of time in a crop")
+    parser.add_argument("--frames", type=int, help="tokens of time in a crop (default: 32)")
     parser.add_argument("--learning-rate", type=float, default=2e-3)
-    parser.add_argument("--muon", action="store_true", help="for the tower's blocks")
-    parser.add_argument("--bfloat16", action="store_true", help="mixed precision, for the tower")
+    parser.add_argument("--muon", action="store_true", help="for a transformer's blocks")
+    parser.add_argument("--bfloat16", action="store_true", help="mixed precision, for a transformer")
     parser.add_argument("--device", default="cuda" if torch.cuda.is_available() else "cpu")
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--report-every", type=int, default=250)
     parser.add_argument("--resume", action="store_true")
+    flow = parser.add_argument_group("for flow")
+    flow.add_argument("--from", dest="start_from", type=Path, help="a checkpoint to fine-tune")
+    flow.add_argument("--weights", type=Path, help="JSON: each conversation's weight in the loss")
+    flow.add_argument("--compile", action="store_true", help="use torch.compile")
     args = parser.parse_args(argv)
 
-    is_tower = args.model == "dyaplex"
+    is_tower, is_flow = args.model == "dyaplex", args.model == "flow"
+    if is_flow and args.frames:
+        parser.error("a flow model's crops are as long as its configuration says")
+    if not is_flow and (args.start_from or args.weights or args.compile):
+        parser.error("--from, --weights and --compile are for flow")
+    args.frames = args.frames or 32
     state_path = args.out.with_suffix(".state.pt")
     if is_tower and args.codec is None:
         parser.error("dyaplex needs --codec")
@@ -113,19 +121,23 @@ def main(argv: list[str] | None = None) -> None:
     plan = Plan(
         steps=args.steps,
         learning_rate=args.learning_rate,
-        weight_decay=0.1 if is_tower else 0.0,
+        weight_decay={"codec": 0.0, "dyaplex": 0.1, "flow": 0.01}[args.model],
         muon=args.muon,
-        bfloat16=args.bfloat16 and is_tower,
+        bfloat16=args.bfloat16 and args.model != "codec",
         seed=args.seed,
         report_every=args.report_every,
         state_path=state_path,
     )
     torch.manual_seed(args.seed)
     try:
+        args.out.parent.mkdir(parents=True, exist_ok=True)
+        if is_flow:
+            return train_flow(args, plan)
         preset: Preset = json.loads((args.config or args.prepared / "config.json").read_bytes())
+        if "tower" not in preset:
+            raise ValueError(f"{args.prepared} is for a flow model; prepare it without `--model`")
         tower = preset["tower"]["speechTower"]
         splits = [read_examples(args.prepared / name, tower) for name in ("training", "held-out")]
-        args.out.parent.mkdir(parents=True, exist_ok=True)
         (train_tower if is_tower else train_codec)(args, preset, plan, splits)
     except (OSError, ValueError) as error:
         parser.exit(1, f"{error}\n")

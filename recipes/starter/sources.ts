@@ -42,3 +42,13 @@ export const LISTENING_CLIPS = [
 
 /** The few clips with live fingers, which every stroke borrows. */
 export const FINGER_CLIPS = ['f_gestic_presentation_', 'm_gestic_presentation_'];
+
+/** Recorded gestures of which no model has seen any part, with the seconds that hold the stroke. */
+export const UNSEEN_GESTURES: Record<string, [number, number]> = {
+  f_wave_01: [1.3, 2.5],
+  m_wave_02: [1, 3],
+  m_gestic_shrug_01: [0.2, 1.2],
+  f_gestic_shrug_02: [1, 2.6],
+  m_idle_scratch_head_01: [1, 3],
+  f_gestic_thoughtful_01: [2, 4],
+};

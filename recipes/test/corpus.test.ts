@@ -1,9 +1,8 @@
-import { axisAngleToQuat, createMotion, JOINT, REST_JOINTS, worldPose } from '@dyad/smplx';
+import { axisAngleToQuat, createMotion, JOINT, plantFeet, REST_JOINTS, worldPose } from '@dyad/smplx';
 import { expectClose } from '@dyad/testing';
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { liveliness, soundness } from '../starter/measure.js';
-import { plantFeet } from '../starter/motion/legs.js';
 import { createPose } from '../starter/motion/pose.js';
 import { stand, Track } from '../starter/motion/track.js';
 import { findCues } from '../starter/speech/cues.js';

@@ -27,7 +27,11 @@ export async function splitFolders(corpus: string, heldOut?: string): Promise<Sp
 /** Reads one conversation at a time, and keeps only what `digest` makes of it. */
 export function readSplit<Item>(
   split: Split<string>,
-  digest: (conversation: Conversation, side: keyof Split<string>) => Item | Promise<Item>,
+  digest: (
+    conversation: Conversation,
+    side: keyof Split<string>,
+    folder: string,
+  ) => Item | Promise<Item>,
 ): Promise<Split<Item>> {
   return withProgress('Reading', split.training.length + split.heldOut.length, async (update) => {
     const items: Split<Item> = { training: [], heldOut: [] };
@@ -35,9 +39,12 @@ export function readSplit<Item>(
       for (const folder of split[side]) {
         const conversation = await readConversation(folder);
         try {
-          items[side].push(await digest(conversation, side));
+          items[side].push(await digest(conversation, side, folder));
         } catch (error) {
-          throw new Error(`${folder}: ${describeError(error)}`, { cause: error });
+          const message = describeError(error);
+          throw new Error(message.startsWith(folder) ? message : `${folder}: ${message}`, {
+            cause: error,
+          });
         }
         update(items.training.length + items.heldOut.length);
       }

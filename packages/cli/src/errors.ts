@@ -31,3 +31,7 @@ export async function readAs<Value>(
     throw new Error(`${path}: ${message}`, { cause: error });
   }
 }
+
+export function readJson<Value>(path: string, parse: (json: unknown) => Value): Promise<Value> {
+  return readAs(path, (bytes) => parse(JSON.parse(new TextDecoder().decode(bytes))));
+}

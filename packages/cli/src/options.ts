@@ -1,11 +1,9 @@
-import { fileURLToPath } from 'node:url';
 import { createDevice, type Device, type DeviceKind } from '@dyad/core-tensor/node';
-import { DyaPlex, dyaplexSchema, PRESETS, speechTowerFor, type DyaPlexConfig } from '@dyad/dyaplex';
+import { dyaplexSchema, PRESETS, type DyaPlexConfig } from '@dyad/dyaplex';
 import { parseConfig } from '@dyad/rvq-vae';
 import { prosody } from '@dyad/speech';
-import { DYAPLEX_URL } from '@dyad/starter';
 import { InvalidArgumentError, Option } from 'commander';
-import { readAs } from './errors.js';
+import { readJson } from './errors.js';
 
 export function numberParser(
   expected: string,
@@ -41,6 +39,12 @@ export const deviceOption = (): Option =>
     .choices(['auto', 'webgpu', 'wasm'])
     .default('auto');
 
+/** Throws if any of these options was given, since it would do nothing. */
+export function refuseOptions(given: object, options: Option[], reason: string): void {
+  const stray = options.find((option) => option.attributeName() in given);
+  if (stray) throw new Error(`${stray.long} ${reason}.`);
+}
+
 export async function withDevice<Result>(
   kind: DeviceKind,
   use: (device: Device) => Result | Promise<Result>,
@@ -51,26 +55,6 @@ export async function withDevice<Result>(
   } finally {
     device.dispose();
   }
-}
-
-export interface ModelOptions {
-  model: string;
-  device: DeviceKind;
-}
-
-export function withModel(
-  options: ModelOptions,
-  use: (model: DyaPlex, device: Device) => Promise<void>,
-): Promise<void> {
-  const checkpoint = options.model === 'dyaplex' ? fileURLToPath(DYAPLEX_URL) : options.model;
-  return withDevice(options.device, async (device) => {
-    const model = await readAs(checkpoint, (bytes) => {
-      const loaded = DyaPlex.load(device, bytes);
-      speechTowerFor(loaded.config.tower);
-      return loaded;
-    });
-    await use(model, device);
-  });
 }
 
 export interface ConfigOptions {
@@ -86,11 +70,7 @@ export const configOption = (): Option =>
   new Option('--config <json>', 'your own sizes, instead of a preset').conflicts('preset');
 
 export async function readConfig({ preset, config }: ConfigOptions): Promise<DyaPlexConfig> {
-  if (config) {
-    return readAs(config, (bytes) =>
-      parseConfig(dyaplexSchema, JSON.parse(new TextDecoder().decode(bytes))),
-    );
-  }
+  if (config) return readJson(config, (json) => parseConfig(dyaplexSchema, json));
   // The command hears speech through the one tower that needs no weights.
   const { codec, tower } = PRESETS[preset];
   return { codec, tower: { ...tower, speechTower: prosody.name, speechWidth: prosody.width } };

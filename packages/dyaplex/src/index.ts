@@ -1,4 +1,5 @@
-export { animate, type AnimateOptions, type ChunkedVoices, type Voices } from './animate.js';
+export type { ChunkedVoices, Voices } from '@dyad/speech';
+export { animate, type AnimateOptions } from './animate.js';
 export { dyaplexSchema, PRESETS, type DyaPlexConfig, type TowerConfig } from './config.js';
 export type { Mode, Sampling } from './decoder.js';
 export {

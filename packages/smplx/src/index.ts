@@ -28,3 +28,5 @@ export type { RigClip, RigNode, RigPose } from './retarget/rig.js';
 export { readNpz, writeNpz, type NpzOptions } from './files/npz.js';
 export { placeLike, toOwnFrame } from './own-frame.js';
 export { loopMotion } from './loop.js';
+export { plantFeet, standInPlace } from './legs.js';
+export { expectPartnerLength, fitMotion, pasteMotion } from './splice.js';

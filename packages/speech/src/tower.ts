@@ -1,13 +1,15 @@
-import { paddedSlice } from '@dyad/audio';
+import { paddedSlice, SAMPLE_RATE } from '@dyad/audio';
 
 /** Samples of each speaker in one step of a tower: 80 ms at 24 kHz. */
 export const FRAME_SAMPLES = 1920;
+/** Steps a second: 12.5. */
+export const FRAME_RATE = SAMPLE_RATE / FRAME_SAMPLES;
 
 /** What a tower makes of one step. */
 export interface SpeechFrame {
   /** One [width] vector per layer, which the caller may keep. */
   states: Float32Array[];
-  /** The step's audio tokens, from towers that have a codec. */
+  /** From towers that have a codec: a token for each of A's codebooks, then for each of B's. */
   tokens?: Int32Array;
   /** [FRAME_SAMPLES] of the agent's reply, from towers that speak. */
   reply?: Float32Array;

@@ -3,16 +3,14 @@ import { basename, join, resolve } from 'node:path';
 import { encodeWav, SAMPLE_RATE } from '@dyad/audio';
 import { drawStrangers, seedFor, type Person } from '@dyad/dataset';
 import { findMembers, listCorpus, readConversation, readMotionFile } from '@dyad/dataset/node';
-import { animate, type DyaPlex } from '@dyad/dyaplex';
 import { loopMotion, placeLike, sliceMotion, writeNpz, type Motion } from '@dyad/smplx';
+import { withAnimator, type Animator, type ModelOptions } from '../animator.js';
 import { describeError } from '../errors.js';
-import { withModel, type ModelOptions } from '../options.js';
 import { refuseToReplace, refuseToReplaceInputs, writeTogether } from '../outputs.js';
 import { withProgress } from '../progress.js';
 
 export interface CorpusOptions extends ModelOptions {
   out: string;
-  partner?: string;
   seconds?: number;
   seed: number;
   force?: boolean;
@@ -50,7 +48,7 @@ export async function animateCorpus(corpus: string, options: CorpusOptions): Pro
     );
   }
 
-  await withModel(options, async (model, device) => {
+  await withAnimator(options, async (animator, device) => {
     await writeTogether(out, names, (staged) =>
       withProgress('Animating', folders.length, async (update) => {
         for (const [index, folder] of folders.entries()) {
@@ -58,7 +56,7 @@ export async function animateCorpus(corpus: string, options: CorpusOptions): Pro
           const [a, b] = [people.a, people.b].map((person) => opening(person, seconds));
           const stranger = strangers.at(index);
           if (stranger) a.motion = await borrowPartner(stranger, a);
-          const motions = await generate(model, a, b, !!partner, seedFor(name, seed)).catch(
+          const motions = await generate(animator, a, b, !!partner, seedFor(name, seed)).catch(
             (error: unknown) => {
               throw new Error(`${folder}: ${describeError(error)}`, { cause: error });
             },
@@ -107,13 +105,13 @@ async function borrowPartner(folder: string, { audio }: Person): Promise<Motion>
 
 /** A's motion and B's. Each stands where the real person did, as scores count the way one faces. */
 async function generate(
-  model: DyaPlex,
+  animator: Animator,
   a: Person,
   b: Person,
   seesPartner: boolean,
   seed: number,
 ): Promise<Motion[]> {
   const partner = seesPartner ? a.motion : undefined;
-  const made = await animate(model, { a: a.audio, b: b.audio }, { partner, seed });
+  const made = await animator({ a: a.audio, b: b.audio }, { partner, seed });
   return [placeLike(made.a, a.motion), placeLike(made.b, b.motion)];
 }

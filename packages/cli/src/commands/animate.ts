@@ -5,18 +5,12 @@ import { concat, encodePcm16, wavHeader } from '@dyad/audio';
 import { openVoices, type VoiceChunk, type Voices } from '@dyad/audio/node';
 import { buildScene, FaceStream, type Faces } from '@dyad/avatar';
 import { readMotionFile } from '@dyad/dataset/node';
-import { animate, type AnimateOptions, type DyaPlex } from '@dyad/dyaplex';
 import { writeNpz, type Motion } from '@dyad/smplx';
 import { PERSON_A_URL, PERSON_B_URL } from '@dyad/starter';
 import { Command } from 'commander';
-import {
-  deviceOption,
-  forceOption,
-  jsonOption,
-  secondsOption,
-  seedOption,
-  withModel,
-} from '../options.js';
+import { withAnimator, type Animator, type Take } from '../animator.js';
+import { controlOptions } from '../flow/controls.js';
+import { deviceOption, forceOption, jsonOption, secondsOption, seedOption } from '../options.js';
 import { refuseToReplace, refuseToReplaceInputs, writeTogether } from '../outputs.js';
 import { withProgress } from '../progress.js';
 import { animateCorpus, type CorpusOptions } from './animate-corpus.js';
@@ -36,12 +30,16 @@ const FILES = {
 };
 
 export function animateCommand(): Command {
-  return new Command('animate')
+  const command = new Command('animate')
     .description('turn a recording into two moving people')
     .argument('<audio>', 'a recording: A on the left and B on the right, or one voice; or a corpus')
     .argument('[audio-b]', "B's own recording, if each person has one")
     .requiredOption('-o, --out <dir>', 'the conversation folder to write')
-    .option('--model <name|file>', '"dyaplex" for the starter weights, or a checkpoint', 'dyaplex')
+    .option(
+      '--model <name|file>',
+      '"dyaplex" or "flow" for starter weights, or a checkpoint',
+      'dyaplex',
+    )
     .option(
       '--partner <motion>',
       'A\'s real motion (.npz or .glb), or for a corpus "true" or "shuffled"; only B is generated',
@@ -57,6 +55,8 @@ export function animateCommand(): Command {
     .addOption(forceOption())
     .addOption(jsonOption())
     .action(run);
+  for (const option of controlOptions()) command.addOption(option.helpGroup('For a flow model:'));
+  return command;
 }
 
 function run(input: string, audioB: string | undefined, options: Options): Promise<void> {
@@ -77,18 +77,19 @@ async function animateRecording(
   const { out, seed, turns } = options;
   const names = Object.keys(FILES);
   const files = names.map((name) => join(out, name));
-  refuseToReplaceInputs(files, [audio, audioB, options.partner]);
+  const gestures = (options.gesture ?? []).map(({ value }) => value.name);
+  refuseToReplaceInputs(files, [audio, audioB, options.partner, ...gestures]);
   if (!options.force)
     refuseToReplace(files, 'pass --force to replace it, or choose another folder');
 
-  await withModel(options, async (model, device) => {
+  await withAnimator(options, async (animator, device) => {
     const partner =
       options.partner === undefined ? undefined : await readMotionFile(options.partner);
     const voices = await openVoices(audioB === undefined ? [audio] : [audio, audioB], { turns });
     if (!options.json) console.log(voices.description);
 
     await writeTogether(out, names, async (staged) => {
-      const { motion, faces } = await perform(model, voices, staged, { seed, partner });
+      const { motion, faces } = await perform(animator, voices, staged, { seed, partner });
       for (const who of PEOPLE) await writeFile(staged(`${who}.npz`), writeNpz(motion[who]));
       const { glb } = await buildScene(
         { avatar: await readFile(PERSON_A_URL), motion: motion.a, face: faces.a },
@@ -118,10 +119,10 @@ async function animateRecording(
 
 /** Passes the audio through once: to the model, to the faces, and into the two WAV files. */
 async function perform(
-  model: DyaPlex,
+  animator: Animator,
   voices: Voices,
   staged: (name: string) => string,
-  options: AnimateOptions,
+  options: Take,
 ): Promise<{ motion: Record<'a' | 'b', Motion>; faces: Faces }> {
   const faceStream = new FaceStream(options.seed);
   const pieces: Faces[] = [];
@@ -135,7 +136,7 @@ async function perform(
   }
   const source = { samples: voices.samples, [Symbol.asyncIterator]: chunks };
   const motion = await withProgress('Animating', voices.duration, (onProgress) =>
-    animate(model, source, { ...options, onProgress }),
+    animator(source, { ...options, onProgress }, voices),
   );
   const [a, b] = PEOPLE.map((who) => concat(pieces.map((piece) => piece[who])));
   return { motion, faces: { a, b } };

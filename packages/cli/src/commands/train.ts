@@ -1,45 +1,24 @@
-import { statSync } from 'node:fs';
-import { writeFile } from 'node:fs/promises';
-import { basename, dirname, resolve } from 'node:path';
 import { isDeepStrictEqual } from 'node:util';
-import { decodeCheckpoint, type DeviceKind, type TrainingOptions } from '@dyad/core-tensor';
-import type { Split } from '@dyad/dataset';
 import { prepareExample, tokenise, TokenLayout, trainDyaPlex } from '@dyad/dyaplex';
 import { Codec, FeatureWriter, trainCodec } from '@dyad/rvq-vae';
 import { toOwnFrame } from '@dyad/smplx';
 import { Command, Option } from 'commander';
-import { heldOutOption, readSplit, splitFolders } from '../corpus.js';
+import { readSplit } from '../corpus.js';
 import { readAs } from '../errors.js';
 import {
   configOption,
-  deviceOption,
-  forceOption,
-  jsonOption,
   parseCount,
-  parsePositive,
   presetOption,
   readConfig,
-  seedOption,
   withDevice,
   type ConfigOptions,
 } from '../options.js';
-import { refuseToReplace, refuseToReplaceInputs, writeTogether } from '../outputs.js';
-import { withProgress } from '../progress.js';
+import { refuseToReplaceInputs } from '../outputs.js';
+import { addRunOptions, Run, type RunOptions } from '../training-run.js';
+import { addFlowTrainers } from './train-flow.js';
 
-interface Options extends ConfigOptions {
-  out: string;
-  heldOut?: string;
-  data?: string;
-  steps: number;
-  batch: number;
+interface Options extends RunOptions, ConfigOptions {
   frames?: number;
-  learningRate: number;
-  reportEvery: number;
-  seed: number;
-  device: DeviceKind;
-  resume?: boolean;
-  force?: boolean;
-  json?: boolean;
 }
 
 const ABLATIONS = {
@@ -66,27 +45,15 @@ export function trainCommand(): Command {
     .requiredOption('--codec <file>', 'the checkpoint that `dyad train codec` wrote')
     .addOption(new Option('--without <part>', 'an ablation').choices(Object.keys(ABLATIONS)))
     .action(runTower);
+  addFlowTrainers(train);
   return train;
 }
 
 function addShared(command: Command, batch: number): Command {
-  return command
-    .argument('<corpus>', 'a folder of conversation folders')
-    .requiredOption('-o, --out <file>', 'the checkpoint to write')
-    .addOption(heldOutOption())
+  return addRunOptions(command, batch)
     .addOption(presetOption())
     .addOption(configOption())
-    .option('--steps <n>', 'optimiser steps', parseCount, 5000)
-    .option('--batch <n>', 'crops in a step', parseCount, batch)
-    .option('--frames <n>', 'the length of a crop, in steps of 80 ms', parseCount)
-    .option('--learning-rate <x>', 'at its peak', parsePositive, 2e-3)
-    .option('--report-every <n>', 'steps between held-out losses and checkpoints', parseCount, 100)
-    .option('--data <text>', 'where the data came from, to record in the checkpoint')
-    .addOption(new Option('--resume', 'go on from the last checkpoint').conflicts('force'))
-    .addOption(seedOption())
-    .addOption(deviceOption())
-    .addOption(forceOption())
-    .addOption(jsonOption());
+    .option('--frames <n>', 'the length of a crop, in steps of 80 ms', parseCount);
 }
 
 async function runCodec(corpus: string, options: Options): Promise<void> {
@@ -103,7 +70,8 @@ async function runCodec(corpus: string, options: Options): Promise<void> {
       return [a, b].map(({ motion }) => new FeatureWriter(config).write(toOwnFrame(motion)));
     });
     const clips = { training: training.flat(), heldOut: heldOut.flat() };
-    await run.train(20, (settings) => trainCodec(device, config, clips, settings));
+    const { frames = 20 } = options;
+    await run.train((settings) => trainCodec(device, config, clips, { ...settings, frames }));
   });
 }
 
@@ -126,78 +94,7 @@ async function runTower(corpus: string, options: TowerOptions): Promise<void> {
       tokenise(await prepareExample(conversation, config), codec),
     );
     const windowFrames = Math.ceil(tower.motionWindow / new TokenLayout(config).stepLength);
-    await run.train(windowFrames + FRAMES_PAST_WINDOW, (settings) =>
-      trainDyaPlex(codec, tower, passages, settings),
-    );
+    const { frames = windowFrames + FRAMES_PAST_WINDOW } = options;
+    await run.train((settings) => trainDyaPlex(codec, tower, passages, { ...settings, frames }));
   });
 }
-
-/** One training run's files and reports. */
-class Run {
-  private constructor(
-    private readonly options: Options,
-    readonly split: Split<string>,
-    private readonly data: string,
-    private readonly resume?: Uint8Array,
-  ) {}
-
-  /** Finds mistakes in the paths before the corpus is read, which can take minutes. */
-  static async open(kind: string, corpus: string, options: Options): Promise<Run> {
-    const state = statePath(options.out);
-    if (
-      /[\\/]$/.test(options.out) ||
-      statSync(options.out, { throwIfNoEntry: false })?.isDirectory()
-    ) {
-      throw new Error(`${options.out} is a folder; name the checkpoint file.`);
-    }
-    if (!options.resume && !options.force) {
-      refuseToReplace(
-        [options.out, state],
-        'pass --resume to go on from it, or --force to start again',
-      );
-    }
-    const checked = (bytes: Uint8Array): Uint8Array => (
-      decodeCheckpoint(bytes, `${kind} training`),
-      bytes
-    );
-    const resume = options.resume ? await readAs(state, checked) : undefined;
-    const split = await splitFolders(corpus, options.heldOut);
-    await writeTogether(dirname(options.out), [], async () => {});
-    // Only the folder's name: a checkpoint gets shared, and its maker's paths should not.
-    const data =
-      options.data ?? `${split.training.length} conversations of "${basename(resolve(corpus))}"`;
-    return new Run(options, split, data, resume);
-  }
-
-  async train(
-    usualFrames: number,
-    start: (settings: TrainingOptions) => Promise<unknown>,
-  ): Promise<void> {
-    const { out, steps, json, frames = usualFrames } = this.options;
-    const names = [basename(out), basename(statePath(out))];
-    await withProgress('Training', steps, (onStep, print) =>
-      start({
-        ...this.options,
-        frames,
-        data: this.data,
-        resume: this.resume,
-        onStep,
-        onReport: async ({ step, loss, heldOutLoss, checkpoint, state }) => {
-          await writeTogether(dirname(out), names, async (staged) => {
-            await writeFile(staged(names[0]), checkpoint);
-            await writeFile(staged(names[1]), state);
-          });
-          print(
-            json
-              ? JSON.stringify({ step, loss, heldOutLoss })
-              : `step ${step}/${steps}  loss ${loss.toFixed(4)}  held out ${heldOutLoss.toFixed(4)}`,
-          );
-        },
-      }),
-    );
-    if (!json) console.log(`Wrote ${out}. ${statePath(out)} is needed only to resume.`);
-  }
-}
-
-const statePath = (out: string): string =>
-  `${out.replace(/\.safetensors$/i, '')}.state.safetensors`;

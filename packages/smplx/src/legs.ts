@@ -1,5 +1,8 @@
-import { JOINT, POSE_SIZE, REST_JOINTS, worldPose, type Motion } from '@dyad/smplx';
 import { quat, vec3 } from 'gl-matrix';
+import { JOINT } from './joints.js';
+import { createWorldPose, worldPose } from './kinematics.js';
+import { POSE_SIZE, type Motion } from './motion.js';
+import { REST_JOINTS } from './rest-joints.js';
 
 const LEGS = [
   [JOINT.left_hip, JOINT.left_knee, JOINT.left_ankle, JOINT.left_foot],
@@ -10,9 +13,42 @@ const STRETCH = 0.997;
 const TOE_OUT = 0.12;
 const STANCE_WIDTH = 0.23;
 
-/** Solves both legs, in place, so that the feet stand flat on one spot wherever the pelvis goes. */
+/** Rough shares of the body's mass that move with each joint above the hips. */
+const MASSES = [
+  [JOINT.spine2, 0.17],
+  [JOINT.spine3, 0.17],
+  [JOINT.head, 0.08],
+  [JOINT.left_elbow, 0.035],
+  [JOINT.right_elbow, 0.035],
+  [JOINT.left_wrist, 0.015],
+  [JOINT.right_wrist, 0.015],
+];
+/** Metres from the middle of the feet beyond which the hips do not go to keep their balance. */
+const FARTHEST_SHIFT = 0.1;
+
+/**
+ * Gives legs, in place, to a motion that has only an upper body. The hips draw back as the trunk
+ * and arms reach out, so that the weight stays over the feet. Each frame stands alone.
+ */
+export function standInPlace(motion: Motion): void {
+  const world = createWorldPose();
+  for (let frame = 0; frame < motion.frames; frame++) {
+    motion.pelvis.set(REST_JOINTS[JOINT.pelvis], frame * 3);
+    const { positions } = worldPose(motion, frame, world);
+    for (const axis of [0, 2]) {
+      let lean = 0;
+      for (const [joint, mass] of MASSES) {
+        lean += mass * (positions[joint * 3 + axis] - REST_JOINTS[joint][axis]);
+      }
+      motion.pelvis[frame * 3 + axis] -= FARTHEST_SHIFT * Math.tanh(lean / FARTHEST_SHIFT);
+    }
+  }
+  plantFeet(motion);
+}
+
+/** Solves both legs, in place, so that the feet stand flat at the origin. It sets the pelvis's height. */
 export function plantFeet(motion: Motion): void {
-  const world = worldPose(motion, 0);
+  const world = createWorldPose();
   for (let frame = 0; frame < motion.frames; frame++) {
     worldPose(motion, frame, world);
     const local = (joint: number): quat =>
@@ -24,6 +60,11 @@ export function plantFeet(motion: Motion): void {
       const reach = vec3.sub([], spot, world.positions.subarray(hip * 3, hip * 3 + 3));
       const longest = STRETCH * (vec3.length(thigh) + vec3.length(shin));
       const drop = -reach[1] - Math.sqrt(longest ** 2 - reach[0] ** 2 - reach[2] ** 2);
+      if (Number.isNaN(drop)) {
+        throw new Error(
+          `At frame ${frame} the legs cannot reach the origin; move the pelvis nearer.`,
+        );
+      }
       return { hip, knee, ankle, foot, side, thigh, shin, reach, drop };
     });
     // The pelvis settles onto the straighter leg, and passes smoothly from one to the other.

@@ -1,0 +1,79 @@
+// One generated person, a window at a time.
+import { Random } from '@dyad/core-tensor';
+import type { SpeechTower } from '@dyad/speech';
+import { outputWidth, type FlowConfig, type Sampling } from './config.js';
+import { drawNoise } from './crops.js';
+import type { Cues } from './direction.js';
+import { movementTracks } from './examples.js';
+import { sampleWindow } from './flow.js';
+import { Hearing } from './hearing.js';
+import type { FlowModel } from './model.js';
+import { ease, pickColumns, sliceTrack, type Span, type Track, type Tracks } from './tracks.js';
+
+/** One model of a cascade, with all that it keeps of one person. */
+export interface Role {
+  model: FlowModel;
+  cues: Cues;
+  sampling: Sampling;
+}
+
+/**
+ * How strongly each frame of a window is drawn to the last window's. The overlap's first quarter is
+ * kept, which shows the model where the body is going. The pull then fades, so that the two agree
+ * at one end and the new window is free at the other, where the last could not see ahead.
+ */
+export function overlapPull({ frames, overlap }: FlowConfig): number[] {
+  // Interpolation has already used the first two frames.
+  const kept = Math.max(2, Math.round(overlap / 4));
+  return Array.from({ length: frames }, (_, frame) =>
+    ease((overlap - frame) / (overlap - kept + 1)),
+  );
+}
+
+export class Actor {
+  private readonly random: Random;
+  private readonly stages: (Role & { hearings: [string, Hearing][]; last?: Track })[];
+
+  constructor(roles: readonly Role[], seed: number, person: number, tower?: SpeechTower) {
+    this.random = new Random(seed, person);
+    this.stages = roles.map((role) => ({
+      ...role,
+      hearings: Hearing.of(role.model.config, tower),
+    }));
+  }
+
+  async hear(partner: Float32Array, own: Float32Array): Promise<void> {
+    for (const { hearings } of this.stages) {
+      for (const [, hearing] of hearings) await hearing.hear(partner, own);
+    }
+  }
+
+  /** The next window's `body` and `face`, as far as the models make them, given the partner's. */
+  async act(span: Span, partner: Tracks): Promise<Tracks> {
+    const made: Tracks = {};
+    for (const stage of this.stages) {
+      const { model, cues, hearings, sampling, last } = stage;
+      const { config } = model;
+      const hop = config.frames - config.overlap;
+      const known = movementTracks(made, partner, config);
+      for (const [name, trackOver] of cues) known[name] = trackOver(span);
+      for (const [name, hearing] of hearings) {
+        known[name] = hearing.track(span);
+        hearing.forgetBefore(span.start + hop, span.fps);
+      }
+      const noise = drawNoise(span.frames, model.normaliser.mean.size, this.random);
+      const anchor = last && {
+        track: sliceTrack(last, hop, span.frames),
+        pull: overlapPull(config),
+      };
+      stage.last = await sampleWindow(model, noise, known, sampling, anchor);
+      let column = 0;
+      for (const output of config.generates) {
+        const width = outputWidth(config, output);
+        made[output] = pickColumns(stage.last, column, width);
+        column += width;
+      }
+    }
+    return made;
+  }
+}

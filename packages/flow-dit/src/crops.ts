@@ -1,0 +1,138 @@
+// Training crops, with conditions hidden in the ways that they will be missing in use.
+import { cropDrawer, type Random } from '@dyad/core-tensor';
+import { PART_WIDTHS } from './body.js';
+import { partsOf, type Condition, type FlowConfig } from './config.js';
+import { toLevels } from './dynamism.js';
+import type { FlowExample } from './examples.js';
+import { shiftTime, type Crop } from './flow.js';
+import {
+  ease,
+  emptyTrack,
+  joinTracks,
+  rowOf,
+  sliceTrack,
+  trackOf,
+  type Track,
+  type Tracks,
+} from './tracks.js';
+
+/** The chance that a condition in parts is shown whole. */
+const ALL_PARTS = 0.4;
+const SPLICE_SECONDS = [0.4, 3];
+const SPLICE_FADE_SECONDS = 0.6;
+
+export function drawNoise(frames: number, width: number, random: Random): Track {
+  return trackOf(frames, width, () => random.normal());
+}
+
+/** Whether each column is among a few parts, at least one. */
+function drawParts(parts: readonly number[], random: Random): boolean[] {
+  const isWhole = random.next() < ALL_PARTS;
+  const certain = random.integer(parts.length);
+  return parts.flatMap((width, part) =>
+    Array<boolean>(width).fill(isWhole || part === certain || random.next() < 0.5),
+  );
+}
+
+/** Condition dropout, and the temporal dropping of 4.4.3. */
+export function hide(track: Track, spec: Condition, random: Random): Track | undefined {
+  if (random.next() < spec.dropout) return undefined;
+  if (!spec.temporalDrop) return track;
+  const { rate, run } = spec.temporalDrop;
+  const shown = emptyTrack(track.frames, track.width);
+  for (let frame = 0; frame < track.frames;) {
+    const end = Math.min(track.frames, frame + 1 + random.integer(2 * run - 1));
+    const kept = random.next() < rate ? [] : drawParts(partsOf(spec), random);
+    for (; frame < end; frame++) {
+      rowOf(shown, frame).set(rowOf(track, frame).map((value, c) => (kept[c] ? value : NaN)));
+    }
+  }
+  return shown;
+}
+
+/**
+ * Fades some of the body's parts into a clip for a while, and gives that while as the gesture. The
+ * fades are not given, so the model learns to prepare for a gesture and to come back from it.
+ */
+export function splice(
+  body: Track,
+  clip: Track,
+  fps: number,
+  random: Random,
+): Record<'body' | 'gesture', Track> {
+  const { frames, width } = body;
+  const wanted = Math.max(1, Math.round(random.uniform(...SPLICE_SECONDS) * fps));
+  const length = Math.min(clip.frames, wanted);
+  const start = 1 - length + random.integer(frames + length - 1);
+  const first = random.integer(clip.frames - length + 1);
+  const parts = drawParts(PART_WIDTHS, random);
+  const pose = (frame: number, column: number): number => {
+    const at = Math.max(0, Math.min(clip.frames - 1, first + frame - start));
+    return parts[column] ? clip.values[at * width + column] : NaN;
+  };
+  const outside = (frame: number): number => Math.max(start - frame, frame - start - length + 1);
+  return {
+    body: trackOf(frames, width, (frame, column) => {
+      const [own, other] = [body.values[frame * width + column], pose(frame, column)];
+      const share = ease(1 - outside(frame) / (SPLICE_FADE_SECONDS * fps));
+      return Number.isNaN(other) ? own : own + share * (other - own);
+    }),
+    gesture: trackOf(frames, width, (frame, column) =>
+      outside(frame) > 0 ? NaN : pose(frame, column),
+    ),
+  };
+}
+
+/** The configuration must have its thresholds. A batch's times are spread evenly, which steadies its loss. */
+export function batchDrawer(
+  config: FlowConfig,
+  examples: readonly FlowExample[],
+  gestures: readonly FlowExample[] = [],
+): (count: number, random: Random) => Crop[] {
+  const { frames } = config;
+  const drawPlace = cropDrawer(
+    examples.map((example) => example.frames),
+    frames,
+  );
+  const meanWeight = examples.reduce((sum, { weight = 1 }) => sum + weight, 0) / examples.length;
+
+  const drawCrop = (random: Random, uniform: number): Crop => {
+    const { index, start } = drawPlace(random);
+    const { tracks, weight = 1 } = examples[index];
+    const cut = (name: string): Track =>
+      sliceTrack(tracks[name === 'gesture' ? 'body' : name], start, frames);
+    const isUnguided = random.next() < config.dropout;
+    const conditions: Tracks = {};
+    for (const [name, spec] of Object.entries(config.conditions)) {
+      const shown = isUnguided && spec.guided ? undefined : hide(cut(name), spec, random);
+      const thresholds = spec.kind === 'levels' && spec.thresholds;
+      conditions[name] = shown && thresholds ? toLevels(shown, thresholds) : shown;
+    }
+    const outputs = config.generates.map(cut);
+    const maybeSplice = (body?: Track): ReturnType<typeof splice> | undefined => {
+      if (!body || gestures.length === 0 || random.next() >= config.splices) return undefined;
+      return splice(
+        body,
+        gestures[random.integer(gestures.length)].tracks.body,
+        config.fps,
+        random,
+      );
+    };
+    const at = config.generates.indexOf('body');
+    const spliced = maybeSplice(outputs[at]);
+    if (spliced) [outputs[at], conditions.gesture] = [spliced.body, spliced.gesture];
+    // A partner may be directed too, which must not throw this person.
+    conditions.partnerBody &&= maybeSplice(conditions.partnerBody)?.body ?? conditions.partnerBody;
+    const target = joinTracks(outputs);
+    const noise = drawNoise(frames, target.width, random);
+    return {
+      target,
+      conditions,
+      noise,
+      time: shiftTime(uniform, config),
+      weight: weight / meanWeight,
+    };
+  };
+  return (count, random) =>
+    Array.from({ length: count }, (_, row) => drawCrop(random, (row + random.next()) / count));
+}

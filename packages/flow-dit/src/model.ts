@@ -1,0 +1,130 @@
+import {
+  add,
+  decodeCheckpoint,
+  Initializer,
+  Linear,
+  Module,
+  silu,
+  type Device,
+  type Tensor,
+} from '@dyad/core-tensor';
+import { Codec, parseConfig } from '@dyad/rvq-vae';
+import { ConditionEncoder } from './conditions.js';
+import { flowSchema, outputParts, type FlowConfig } from './config.js';
+import { Normaliser } from './normaliser.js';
+import { emptyTrack, type Tracks } from './tracks.js';
+import { Block, scaled, ZEROS } from './transformer.js';
+
+/** A batch's conditions, encoded once for all of a flow's steps. Each is [batch, frames, width]. */
+export interface Context {
+  added?: Tensor;
+  attended?: Tensor;
+}
+
+/** A diffusion transformer over one person's features (Seamless Interaction, section 4). */
+export class FlowModel extends Module {
+  readonly device: Device;
+  readonly normaliser: Normaliser;
+  readonly conditions: Record<string, ConditionEncoder>;
+  readonly time: Linear[];
+  readonly input: Linear;
+  readonly inputScale: Linear;
+  readonly blocks: Block[];
+  readonly outputScale: Linear;
+  readonly output: Linear;
+  /** Makes the condition `gestureCodes`, and is not trained with the rest. */
+  readonly codec: Codec | undefined;
+
+  constructor(
+    init: Initializer,
+    readonly config: FlowConfig,
+    /** Where the training data came from. */
+    readonly data = 'untrained',
+  ) {
+    super();
+    const { width, timeWidth } = config;
+    this.device = init.device;
+    this.normaliser = new Normaliser(init.device, outputParts(config));
+    const outputs = this.normaliser.mean.size;
+    this.conditions = Object.fromEntries(
+      Object.entries(config.conditions).map(([name, spec]) => [
+        name,
+        new ConditionEncoder(init, spec, width),
+      ]),
+    );
+    this.time = [0, 1].map(() => new Linear(init, timeWidth, timeWidth));
+    this.input = new Linear(init, outputs, width);
+    this.inputScale = new Linear(init, timeWidth, width, ZEROS);
+    this.blocks = Array.from({ length: config.layers }, () => new Block(init, config));
+    this.outputScale = new Linear(init, timeWidth, width, ZEROS);
+    this.output = new Linear(init, width, outputs);
+    if (config.codec) this.codec = new Codec(init, config.codec);
+  }
+
+  /** Reads a checkpoint of the kind "flow". */
+  static load(device: Device, file: Uint8Array | ArrayBuffer): FlowModel {
+    const { config, tensors, data } = decodeCheckpoint(file, 'flow');
+    const model = new FlowModel(
+      new Initializer(device, 'blank'),
+      parseConfig(flowSchema, config),
+      data,
+    );
+    try {
+      return model.loadState(tensors);
+    } catch (error) {
+      model.dispose();
+      throw error;
+    }
+  }
+
+  /** One set of tracks for each row of a batch. Buckets are given as levels, and any may be absent. */
+  encode(rows: readonly Tracks[], frames: number): Context {
+    const context: Context = {};
+    for (const [name, { width, attended }] of Object.entries(this.config.conditions)) {
+      const tracks = rows.map((row) => row[name] ?? emptyTrack(frames, width));
+      const wrong = tracks.find((track) => track.frames !== frames || track.width !== width);
+      if (wrong) {
+        throw new Error(
+          `The condition "${name}" takes ${frames} frames of ${width} values, not ${wrong.frames} of ${wrong.width}.`,
+        );
+      }
+      // A sum of projections is the paper's projection of a concatenation.
+      const [encoded, route] = [
+        this.conditions[name].forward(tracks),
+        attended ? 'attended' : 'added',
+      ] as const;
+      context[route] = context[route] ? add(context[route], encoded) : encoded;
+    }
+    return context;
+  }
+
+  /**
+   * Noisy features [batch, frames, outputs] -> their velocity or the sample, as `predicts` says.
+   * `times`, one for each row or one for all, run from 0 (noise) to 1 (data).
+   */
+  forward(noisy: Tensor, times: readonly number[], { added, attended }: Context): Tensor {
+    const { timeWidth } = this.config;
+    const waves = times.flatMap((time) => sinusoids(time, timeWidth));
+    let time = this.device.tensor(waves, [times.length, 1, timeWidth]);
+    for (const layer of this.time) time = silu(layer.forward(time));
+
+    let x = scaled(this.input.forward(noisy), this.inputScale.forward(time));
+    if (added) x = add(x, added);
+    for (const block of this.blocks) x = block.forward(x, time, attended);
+    // No last norm: it would forget the size of a pose that a condition passes straight through.
+    return this.output.forward(scaled(x, this.outputScale.forward(time)));
+  }
+
+  override dispose(): void {
+    super.dispose();
+    this.codec?.dispose();
+  }
+}
+
+function sinusoids(time: number, width: number): number[] {
+  const angles = Array.from(
+    { length: width / 2 },
+    (_, i) => 100 * time * 1e4 ** (-i / (width / 2)),
+  );
+  return [...angles.map(Math.cos), ...angles.map(Math.sin)];
+}

@@ -1,0 +1,127 @@
+"""What `dyad data prepare --model flow` writes, and training crops of it with conditions hidden."""
+
+import random
+from pathlib import Path
+from typing import NamedTuple
+
+import torch
+from torch import Tensor
+
+from .checkpoint import read_checkpoint
+from .config import Condition, FlowConfig
+from .examples import draw_crops
+from .flow import BODY_PARTS, Flow, FlowBatch, Tracks, parts_of, shift_time
+
+ALL_PARTS = 0.4  # the chance that a condition in parts is shown whole
+SPLICE_SECONDS = (0.4, 3.0)
+SPLICE_FADE_SECONDS = 0.6
+
+
+class FlowExample(NamedTuple):
+    source: str  # its conversation
+    tracks: Tracks
+    weight: float = 1.0
+
+    @property
+    def frames(self) -> int:
+        return len(next(iter(self.tracks.values())))
+
+
+def read_flow_examples(path: Path) -> list[FlowExample]:
+    tensors, _, source = read_checkpoint(path, "flow examples")
+    examples: dict[int, Tracks] = {}
+    for key, track in tensors.items():
+        index, name = key.split(".")
+        examples.setdefault(int(index), {})[name] = track
+    return [FlowExample(source, tracks) for _, tracks in sorted(examples.items())]
+
+
+def fit_thresholds(config: FlowConfig, examples: list[FlowExample]) -> None:
+    """Gives each bucketed condition that has no thresholds the corpus's quantiles."""
+    for name, spec in config["conditions"].items():
+        if spec["kind"] == "levels" and "thresholds" not in spec:
+            columns = torch.cat([example.tracks[name] for example in examples]).T
+            given = [column[~column.isnan()].sort().values for column in columns]
+            steps = torch.arange(1, spec["buckets"])
+            spec["thresholds"] = [x[steps * len(x) // spec["buckets"]].tolist() for x in given]
+
+
+def to_levels(track: Tensor, spec: Condition) -> Tensor:
+    levels = (track[..., None] > torch.tensor(spec["thresholds"])).sum(-1)
+    return levels.where(~track.isnan(), torch.nan)
+
+
+def draw_parts(parts: list[int], dice: random.Random) -> Tensor:  # bool [width]
+    chosen = [True] * len(parts)
+    if dice.random() >= ALL_PARTS:
+        chosen = [dice.random() < 0.5 for _ in parts]
+        chosen[dice.randrange(len(parts))] = True
+    return torch.tensor(chosen).repeat_interleave(torch.tensor(parts))
+
+
+def hide(track: Tensor, spec: Condition, dice: random.Random) -> Tensor:
+    """Condition dropout, and the temporal dropping of 4.4.3."""
+    if dice.random() < spec["dropout"]:
+        return torch.full_like(track, torch.nan)
+    track, frame = track.clone(), 0
+    while "temporalDrop" in spec and frame < len(track):
+        run = slice(frame, frame + dice.randrange(1, 2 * spec["temporalDrop"]["run"]))
+        is_kept = dice.random() >= spec["temporalDrop"]["rate"]
+        track[run].masked_fill_(~(draw_parts(parts_of(spec), dice) & is_kept), torch.nan)
+        frame = run.stop
+    return track
+
+
+def splice(body: Tensor, clip: Tensor, fps: int, dice: random.Random) -> tuple[Tensor, Tensor]:
+    """The body with some parts faded into a clip for a while, and that while as a condition."""
+    length = min(len(clip), max(1, round(dice.uniform(*SPLICE_SECONDS) * fps)))
+    start, first = dice.randrange(1 - length, len(body)), dice.randrange(len(clip) - length + 1)
+    elapsed = torch.arange(len(body)) - start
+    poses = clip[(first + elapsed).clamp(0, len(clip) - 1)]
+    outside = torch.maximum(-elapsed, elapsed - length + 1)[:, None]
+    share = (1 - outside / (SPLICE_FADE_SECONDS * fps)).clamp(0, 1)
+    parts = draw_parts(BODY_PARTS, dice) & ~poses.isnan()
+    blended = torch.lerp(body, poses, share * share * (3 - 2 * share)).where(parts, body)
+    return blended, poses.where(parts & (outside <= 0), torch.nan)
+
+
+def flow_batch(
+    examples: list[FlowExample], gestures: list[FlowExample], config: FlowConfig, count: int
+) -> FlowBatch:
+    dice = random.Random(int(torch.randint(2**62, ())))
+    specs, targets, weights = config["conditions"], [], []
+    columns: dict[str, list[Tensor]] = {name: [] for name in specs}
+    for index, crop in draw_crops([e.frames for e in examples], config["frames"], count):
+        tracks = {name: track[crop] for name, track in examples[index].tracks.items()}
+        is_unguided = dice.random() < config["dropout"]
+        shown = {}
+        for name, spec in specs.items():
+            track = tracks["body" if name == "gesture" else name]
+            is_dropped = is_unguided and spec.get("guided")
+            shown[name] = track * torch.nan if is_dropped else hide(track, spec, dice)
+        if gestures and dice.random() < config["splices"]:
+            clip = dice.choice(gestures).tracks["body"]
+            tracks["body"], shown["gesture"] = splice(tracks["body"], clip, config["fps"], dice)
+        if gestures and "partnerBody" in shown and dice.random() < config["splices"]:
+            clip = dice.choice(gestures).tracks["body"]  # a partner may be directed too
+            shown["partnerBody"], _ = splice(shown["partnerBody"], clip, config["fps"], dice)
+        for name, track in shown.items():
+            columns[name].append(track)
+        targets.append(torch.cat([tracks[name] for name in config["generates"]], dim=1))
+        weights.append(examples[index].weight)
+
+    conditions = {name: torch.stack(tracks) for name, tracks in columns.items()}
+    for name, spec in specs.items():
+        if spec["kind"] == "levels":
+            conditions[name] = to_levels(conditions[name], spec)
+    target = torch.stack(targets)
+    times = shift_time((torch.arange(count) + torch.rand(count)) / count, config["timeShift"])
+    return FlowBatch(target, conditions, torch.randn_like(target), times, torch.tensor(weights))
+
+
+def fit_statistics(model: Flow, batch: FlowBatch) -> None:
+    model.normaliser.fit(batch.target.flatten(0, 1))
+    for name, spec in model.config["conditions"].items():
+        if spec["kind"] == "values":
+            track = batch.conditions[name].flatten(0, 1)
+            model.get_submodule(f"conditions.{name}.normaliser").fit(track)  # type: ignore[operator]

@@ -1,0 +1,90 @@
+"""The `flow` model of `python -m dyad_twin.train`."""
+
+import argparse
+import json
+from collections.abc import Callable
+from pathlib import Path
+
+import torch
+from torch import Tensor
+
+from .checkpoint import Checkpoint, read_checkpoint, write_checkpoint
+from .config import FlowConfig
+from .flow import Flow, FlowBatch
+from .flow_examples import (
+    FlowExample,
+    fit_statistics,
+    fit_thresholds,
+    flow_batch,
+    read_flow_examples,
+)
+from .loop import HELD_OUT_BATCHES, Plan, train
+
+STATISTICS_CROPS = 1024
+
+
+def read_split(folder: Path, config: FlowConfig) -> list[FlowExample]:
+    examples = [e for p in sorted(folder.glob("*.safetensors")) for e in read_flow_examples(p)]
+    if not examples:
+        raise ValueError(f"{folder} holds no examples; write them with `dyad data prepare`")
+    missing = {*config["generates"], *config["conditions"]} - {"gesture", *examples[0].tracks}
+    if missing:
+        raise ValueError(f"{folder} was prepared without {', '.join(sorted(missing))}")
+    return examples
+
+
+def weighted(examples: list[FlowExample], path: Path) -> list[FlowExample]:
+    """Weights by conversation, scaled to a mean of 1. One that is not listed weighs 1."""
+    given: dict[str, float] = json.loads(path.read_bytes())
+    if unknown := given.keys() - {example.source for example in examples}:
+        raise ValueError(f"{path}: no training conversation is named {min(unknown)}")
+    weights = [given.get(example.source, 1) for example in examples]
+    if not (min(weights) >= 0 and sum(weights) > 0):
+        raise ValueError(f"{path}: weights must be 0 or more, and not all 0")
+    mean = sum(weights) / len(weights)
+    return [e._replace(weight=w / mean) for e, w in zip(examples, weights, strict=True)]
+
+
+def train_flow(args: argparse.Namespace, plan: Plan) -> None:
+    config: FlowConfig = json.loads((args.config or args.prepared / "config.json").read_bytes())
+    if "generates" not in config:
+        raise ValueError(f"{args.prepared} is for DyaPlex; prepare it with `--model flow`")
+    earlier: dict[str, Tensor] = {}
+    if args.start_from:
+        earlier, config, _ = read_checkpoint(args.start_from, "flow")
+    codec = {name: tensor for name, tensor in earlier.items() if name.startswith("codec.")}
+    if "codec" in config and not codec:
+        if args.codec is None:
+            raise ValueError("the condition gestureCodes needs the --codec that prepared it")
+        codec = {f"codec.{n}": t for n, t in read_checkpoint(args.codec, "codec").tensors.items()}
+
+    training, held_out = (read_split(args.prepared / s, config) for s in ("training", "held-out"))
+    if args.weights:
+        training = weighted(training, args.weights)
+    path = args.prepared / "gestures.safetensors"
+    gestures = read_flow_examples(path) if path.exists() and "gesture" in config["conditions"] else []
+    fit_thresholds(config, training)
+    fixed = [flow_batch(held_out, gestures, config, args.batch) for _ in range(HELD_OUT_BATCHES)]
+    model = Flow(config)
+    if earlier:
+        model.load_state_dict({n: t for n, t in earlier.items() if n not in codec})
+    else:
+        fit_statistics(model, flow_batch(training, gestures, config, STATISTICS_CROPS))
+    model.to(args.device)
+    fast: Callable[[FlowBatch], Tensor] = torch.compile(model.loss) if args.compile else model.loss
+
+    def placed(batch: FlowBatch) -> FlowBatch:
+        target, conditions, *rest = batch
+        tracks = {name: track.to(args.device) for name, track in conditions.items()}
+        return FlowBatch(target.to(args.device), tracks, *(x.to(args.device) for x in rest))
+
+    def training_loss() -> Tensor:
+        return fast(placed(flow_batch(training, gestures, config, args.batch)))
+
+    def held_out_loss() -> Tensor:
+        return torch.stack([model.loss(placed(batch)) for batch in fixed]).mean()
+
+    def save() -> None:
+        write_checkpoint(args.out, "flow", Checkpoint(model.state_dict() | codec, config, args.data))
+
+    train(model, plan, training_loss, held_out_loss, save, json.dumps(config))
