@@ -57,7 +57,7 @@ def attend(q: Tensor, k: Tensor, v: Tensor, near: Tensor | None) -> Tensor:
         return F.scaled_dot_product_attention(q, k, v, near)
     # On a CPU, the fused kernel's bfloat16 gradient takes as long as all the rest of a step.
     scores = (q * q.shape[3] ** -0.5) @ k.mT
-    return (scores if near is None else scores.where(near, -torch.inf)).softmax(3) @ v
+    return torch.softmax(scores if near is None else scores.where(near, -torch.inf), 3) @ v
 
 
 class Normaliser(nn.Module):

@@ -10,9 +10,9 @@ from torch import Tensor
 from .checkpoint import read_checkpoint
 from .config import Condition, FlowConfig
 from .examples import draw_crops
-from .flow import BODY_PARTS, Flow, FlowBatch, Tracks, parts_of, shift_time
+from .flow import BODY_PARTS, Flow, FlowBatch, Normaliser, Tracks, parts_of, shift_time
 
-ALL_PARTS = 0.4  # the chance that a condition in parts is shown whole
+ALL_PARTS = 0.2  # the chance that a condition in parts is shown whole
 SPLICE_SECONDS = (0.4, 3.0)
 SPLICE_FADE_SECONDS = 0.6
 
@@ -54,7 +54,8 @@ def to_levels(track: Tensor, spec: Condition) -> Tensor:
 def draw_parts(parts: list[int], dice: random.Random) -> Tensor:  # bool [width]
     chosen = [True] * len(parts)
     if dice.random() >= ALL_PARTS:
-        chosen = [dice.random() < 0.5 for _ in parts]
+        share = dice.random() ** 2  # one or two parts, as in a nod or a wave, are common
+        chosen = [dice.random() < share for _ in parts]
         chosen[dice.randrange(len(parts))] = True
     return torch.tensor(chosen).repeat_interleave(torch.tensor(parts))
 
@@ -121,7 +122,6 @@ def flow_batch(
 
 def fit_statistics(model: Flow, batch: FlowBatch) -> None:
     model.normaliser.fit(batch.target.flatten(0, 1))
-    for name, spec in model.config["conditions"].items():
-        if spec["kind"] == "values":
-            track = batch.conditions[name].flatten(0, 1)
-            model.get_submodule(f"conditions.{name}.normaliser").fit(track)  # type: ignore[operator]
+    for name, encoder in model.conditions.items():
+        if isinstance(normaliser := getattr(encoder, "normaliser", None), Normaliser):
+            normaliser.fit(batch.conditions[name].flatten(0, 1))

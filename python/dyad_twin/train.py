@@ -86,7 +86,7 @@ def main(argv: list[str] | None = None) -> None:
     parser.add_argument("model", choices=["codec", "dyaplex", "flow"])
     parser.add_argument("prepared", type=Path, help="the folder that `dyad data prepare` wrote")
     parser.add_argument("-o", "--out", type=Path, required=True, help="the checkpoint to write")
-    parser.add_argument("--codec", type=Path, help="for dyaplex, or a flow model's gesture codes")
+    parser.add_argument("--codec", type=Path, help="the trained codec, for dyaplex")
     parser.add_argument("--config", type=Path, help="instead of the prepared folder's config.json")
     parser.add_argument("--data", required=True, help="where the training data came from")
     parser.add_argument("--steps", type=int, default=5000)
@@ -94,7 +94,9 @@ def main(argv: list[str] | None = None) -> None:
     parser.add_argument("--frames", type=int, help="tokens of time in a crop (default: 32)")
     parser.add_argument("--learning-rate", type=float, default=2e-3)
     parser.add_argument("--muon", action="store_true", help="for a transformer's blocks")
-    parser.add_argument("--bfloat16", action="store_true", help="mixed precision, for a transformer")
+    parser.add_argument(
+        "--bfloat16", action="store_true", help="mixed precision, for a transformer"
+    )
     parser.add_argument("--device", default="cuda" if torch.cuda.is_available() else "cpu")
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--report-every", type=int, default=250)
@@ -106,8 +108,8 @@ def main(argv: list[str] | None = None) -> None:
     args = parser.parse_args(argv)
 
     is_tower, is_flow = args.model == "dyaplex", args.model == "flow"
-    if is_flow and args.frames:
-        parser.error("a flow model's crops are as long as its configuration says")
+    if is_flow and (args.frames or args.codec):
+        parser.error("a flow model takes its crops' length and its codec from the prepared folder")
     if not is_flow and (args.start_from or args.weights or args.compile):
         parser.error("--from, --weights and --compile are for flow")
     args.frames = args.frames or 32

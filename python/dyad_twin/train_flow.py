@@ -45,29 +45,41 @@ def weighted(examples: list[FlowExample], path: Path) -> list[FlowExample]:
     return [e._replace(weight=w / mean) for e, w in zip(examples, weights, strict=True)]
 
 
-def train_flow(args: argparse.Namespace, plan: Plan) -> None:
-    config: FlowConfig = json.loads((args.config or args.prepared / "config.json").read_bytes())
-    if "generates" not in config:
+def read_start(args: argparse.Namespace) -> tuple[FlowConfig, dict[str, Tensor], dict[str, Tensor]]:
+    """The configuration, the weights to go on from, and the codec that made the gesture codes."""
+    prepared = json.loads((args.prepared / "config.json").read_bytes())
+    if "generates" not in prepared:
         raise ValueError(f"{args.prepared} is for DyaPlex; prepare it with `--model flow`")
+    config = json.loads(args.config.read_bytes()) if args.config else prepared
     earlier: dict[str, Tensor] = {}
     if args.start_from:
         earlier, config, _ = read_checkpoint(args.start_from, "flow")
-    codec = {name: tensor for name, tensor in earlier.items() if name.startswith("codec.")}
-    if "codec" in config and not codec:
-        if args.codec is None:
-            raise ValueError("the condition gestureCodes needs the --codec that prepared it")
-        codec = {f"codec.{n}": t for n, t in read_checkpoint(args.codec, "codec").tensors.items()}
+    for field in ("fps", "dynamism", "speechTower", "face", "codec"):
+        if field in config and config[field] != prepared.get(field):
+            raise ValueError(f"{args.prepared} was prepared with another {field}; prepare it again")
+    codec = {}
+    if "codec" in config:
+        tensors = read_checkpoint(args.prepared / "gesture-codec.safetensors", "codec").tensors
+        codec = {f"codec.{name}": tensor for name, tensor in tensors.items()}
+    if earlier and not all(earlier.pop(name).equal(tensor) for name, tensor in codec.items()):
+        raise ValueError(f"{args.prepared} was prepared with another codec; prepare it again")
+    return config, earlier, codec
 
+
+def train_flow(args: argparse.Namespace, plan: Plan) -> None:
+    config, earlier, codec = read_start(args)
     training, held_out = (read_split(args.prepared / s, config) for s in ("training", "held-out"))
     if args.weights:
         training = weighted(training, args.weights)
     path = args.prepared / "gestures.safetensors"
-    gestures = read_flow_examples(path) if path.exists() and "gesture" in config["conditions"] else []
+    gestures = (
+        read_flow_examples(path) if path.exists() and "gesture" in config["conditions"] else []
+    )
     fit_thresholds(config, training)
     fixed = [flow_batch(held_out, gestures, config, args.batch) for _ in range(HELD_OUT_BATCHES)]
     model = Flow(config)
     if earlier:
-        model.load_state_dict({n: t for n, t in earlier.items() if n not in codec})
+        model.load_state_dict(earlier)
     else:
         fit_statistics(model, flow_batch(training, gestures, config, STATISTICS_CROPS))
     model.to(args.device)
@@ -85,6 +97,9 @@ def train_flow(args: argparse.Namespace, plan: Plan) -> None:
         return torch.stack([model.loss(placed(batch)) for batch in fixed]).mean()
 
     def save() -> None:
-        write_checkpoint(args.out, "flow", Checkpoint(model.state_dict() | codec, config, args.data))
+        write_checkpoint(
+            args.out, "flow", Checkpoint(model.state_dict() | codec, config, args.data)
+        )
 
-    train(model, plan, training_loss, held_out_loss, save, json.dumps(config))
+    identity = json.dumps([config, [tensor.sum().item() for tensor in codec.values()]])
+    train(model, plan, training_loss, held_out_loss, save, identity)

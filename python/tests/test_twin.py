@@ -1,9 +1,8 @@
 import json
-import subprocess
-from pathlib import Path
 
 import pytest
 import torch
+from conftest import SAMPLE, dyad
 from torch.nn import functional as F
 
 from dyad_twin import loop
@@ -12,24 +11,13 @@ from dyad_twin.codec import Codec
 from dyad_twin.examples import Example, valid_stretches
 from dyad_twin.tower import Tower, attend, rope
 from dyad_twin.train import main
-from fixtures.models import fixtures
-
-ROOT = Path(__file__).resolve().parents[2]
-SAMPLE = ROOT / "packages/starter/assets/sample.flac"
-
-
-def dyad(*args):
-    subprocess.run(["node", ROOT / "packages/cli/bin/dyad.js", *args], check=True)
+from fixtures import flow, models
 
 
 @pytest.fixture(scope="module")
-def prepared(tmp_path_factory):
-    """A corpus of the starter's own output, which is enough to pass files back and forth."""
-    folder = tmp_path_factory.mktemp("dyad")
-    for seed in "12":
-        dyad("animate", SAMPLE, "-o", folder / "corpus" / seed, "--seed", seed)
-    dyad("data", "prepare", folder / "corpus", "-o", folder / "prepared")
-    return folder / "prepared"
+def prepared(corpus):
+    dyad("data", "prepare", corpus, "-o", corpus.parent / "prepared")
+    return corpus.parent / "prepared"
 
 
 def train(model, prepared, out, *more):
@@ -58,10 +46,13 @@ def test_rope_scores_depend_on_distance_alone():
 
 
 def test_committed_fixtures_are_what_the_twin_computes():
-    for path, fixture in fixtures().items():
+    for path, fixture in (models.fixtures() | flow.fixtures()).items():
         committed = read_checkpoint(path, "fixture")
         assert committed.config == fixture.config
-        torch.testing.assert_close(committed.tensors, fixture.tensors, atol=1e-4, rtol=1e-4)
+        for name in committed.tensors.keys() | fixture.tensors.keys():
+            pair = committed.tensors[name], fixture.tensors[name]
+            is_track = name == "target" or name.startswith("condition.")  # NaN is "not given"
+            torch.testing.assert_close(*pair, atol=1e-4, rtol=1e-4, equal_nan=is_track)
 
 
 def test_crops_avoid_invalid_frames():

@@ -60,7 +60,10 @@ async function measurePeople(
   });
 }
 
-export async function reportMotion(animate: Animate, values: Record<'calls' | 'voices' | 'seeds', string>): Promise<void> {
+export async function reportMotion(
+  animate: Animate,
+  values: Record<'calls' | 'voices' | 'seeds', string>,
+): Promise<void> {
   const calls = await Promise.all(HELD_OUT_CALLS.map((name) => readCall(values.calls, name)));
   const { name } = VOICES.filter(({ heldOut }) => heldOut)[0];
   const voice = await readVoice(`${values.voices}/${name}`);
@@ -93,4 +96,3 @@ export async function reportMotion(animate: Animate, values: Record<'calls' | 'v
     printRow(measure, ...cells);
   }
 }
-

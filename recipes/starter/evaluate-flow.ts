@@ -50,12 +50,23 @@ async function everyone(options: FlowOptions): Promise<Motion[]> {
 }
 
 async function reportExpressivity(): Promise<void> {
-  const titles = ['Head (deg/s)', 'Arms (deg/s)', 'Arm speed, talking', 'listening', 'Least clearance'];
+  const titles = [
+    'Head (deg/s)',
+    'Arms (deg/s)',
+    'Arm speed, talking',
+    'listening',
+    'Least clearance',
+  ];
   printHeader('Expressivity', ...titles);
   for (const expressivity of [0, 1, 2, 3, 4, 5, 6, 7].map((bucket) => bucket / 7)) {
     const people = await everyone({ a: { expressivity }, b: { expressivity } });
-    const rows = people.map((motion, i) => ({ ...dynamisms(motion), ...liveliness(motion, calls.flat()[i].speech) }));
-    const cells = (['head', 'arms', 'talking', 'listening'] as const).map((key) => mean(rows.map((row) => row[key])).toFixed(1));
+    const rows = people.map((motion, i) => ({
+      ...dynamisms(motion),
+      ...liveliness(motion, calls.flat()[i].speech),
+    }));
+    const cells = (['head', 'arms', 'talking', 'listening'] as const).map((key) =>
+      mean(rows.map((row) => row[key])).toFixed(1),
+    );
     const clearance = Math.min(...people.map((motion) => soundness(motion).handClearance));
     printRow(expressivity.toFixed(2), ...cells, clearance.toFixed(2));
   }
@@ -70,7 +81,10 @@ async function reportGestures(): Promise<void> {
   }
   // They fall at all places in the cycle of windows.
   const times = [2, 7.4, 12.8, 18.2];
-  const openings = voices.map(({ a, b }) => ({ a: a.subarray(0, 22 * 24_000), b: b.subarray(0, 22 * 24_000) }));
+  const openings = voices.map(({ a, b }) => ({
+    a: a.subarray(0, 22 * 24_000),
+    b: b.subarray(0, 22 * 24_000),
+  }));
   const score = async (gesture: Motion, isAsked: boolean): Promise<Following[]> => {
     const scores = [];
     for (const opening of openings) {
@@ -80,20 +94,35 @@ async function reportGestures(): Promise<void> {
     }
     return scores;
   };
-  printHeader('Gesture (and without asking)', 'Pose error', 'Keypoint error (m²)', 'Boundary smoothness', 'Angle (deg)');
+  printHeader(
+    'Gesture (and without asking)',
+    'Pose error',
+    'Keypoint error (m²)',
+    'Boundary smoothness',
+    'Angle (deg)',
+  );
   for (const [name, gesture] of gestures) {
     const both = [await score(gesture, true), await score(gesture, false)];
     const cell = (key: keyof Following, digits: number): string => {
-      const [asked, free] = both.map((scores) => mean(scores.map((one) => one[key])).toFixed(digits));
+      const [asked, free] = both.map((scores) =>
+        mean(scores.map((one) => one[key])).toFixed(digits),
+      );
       return `${asked} (${free})`;
     };
-    printRow(name, cell('poseError', 2), cell('keypointError', 3), cell('smoothness', 2), cell('angle', 1));
+    printRow(
+      name,
+      cell('poseError', 2),
+      cell('keypointError', 3),
+      cell('smoothness', 2),
+      cell('angle', 1),
+    );
   }
 }
 
 async function reportSeams(): Promise<void> {
   const people = [];
-  for (let seed = 0; seed < Number(values.seeds); seed++) people.push(...(await everyone({ seed })));
+  for (let seed = 0; seed < Number(values.seeds); seed++)
+    people.push(...(await everyone({ seed })));
   const { seam, rest } = accelerationByPhase(people, model.config);
   printHeader('Acceleration (m/s²)', 'Mean', 'At the worst frame of the cycle');
   printRow('Where windows overlap', mean(seam).toFixed(3), Math.max(...seam).toFixed(3));
@@ -109,11 +138,14 @@ async function reportLosses(): Promise<void> {
     ({ conditions }) => conditions.partnerBody && !conditions.gesture,
   );
   const lossOf = (crop: Crop): Promise<number> => scope(() => flowLoss(model, [crop]).item());
-  const own = [];
+  const own: number[] = [];
   for (const crop of crops) own.push(await lossOf(crop));
   printHeader(`Loss on ${crops.length} crops`, 'Mean', 'Rise, with its standard error');
   printRow('As composed', mean(own).toFixed(4), '');
-  for (const [name, title] of [['partnerBody', "Another crop's partner"], ['speech', "Another crop's speech"]]) {
+  for (const [name, title] of [
+    ['partnerBody', "Another crop's partner"],
+    ['speech', "Another crop's speech"],
+  ]) {
     const losses = [];
     for (const [i, crop] of crops.entries()) {
       const other = crops[(i + 1) % crops.length].conditions[name];

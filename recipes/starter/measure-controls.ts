@@ -9,22 +9,17 @@ import {
   type FlowConfig,
 } from '@dyad/flow-dit';
 import { boundarySmoothness, conditionError } from '@dyad/metrics';
-import {
-  BODY_JOINT_COUNT,
-  jointPositions,
-  POSE_SIZE,
-  sliceMotion,
-  type Motion,
-} from '@dyad/smplx';
+import { BODY_JOINT_COUNT, jointPositions, POSE_SIZE, sliceMotion, type Motion } from '@dyad/smplx';
 import { mean } from './measure.js';
 import { DEGREE } from './motion/pose.js';
 
 /** The mean absolute change of the head's angles and of the arms', in degrees a second. */
 export function dynamisms(motion: Motion): { head: number; arms: number } {
   const averaging = { fps: motion.fps, dynamism: { smoothing: 0.2, span: 0 } };
-  const [head, arms] = [dynamism(headAngles(motion), averaging), armDynamism(motion, averaging)].map(
-    ({ values }) => mean([...values]) / DEGREE,
-  );
+  const [head, arms] = [
+    dynamism(headAngles(motion), averaging),
+    armDynamism(motion, averaging),
+  ].map(({ values }) => mean([...values]) / DEGREE);
   return { head, arms };
 }
 
@@ -70,9 +65,14 @@ export function following(motion: Motion, gesture: Motion, start: number): Follo
  * The body's mean acceleration in m/s² at each frame of the cycle in which windows start. Its first
  * `overlap` frames are the seam.
  */
-export function accelerationByPhase(motions: Motion[], config: FlowConfig): { seam: number[]; rest: number[] } {
+export function accelerationByPhase(
+  motions: Motion[],
+  config: FlowConfig,
+): { seam: number[]; rest: number[] } {
   const [{ fps }] = motions;
-  const [cycle, overlap] = [config.frames - config.overlap, config.overlap].map((n) => (n * fps) / config.fps);
+  const [cycle, overlap] = [config.frames - config.overlap, config.overlap].map(
+    (n) => (n * fps) / config.fps,
+  );
   const phases = Array.from({ length: cycle }, (): number[] => []);
   const size = 3 * BODY_JOINT_COUNT;
   for (const motion of motions) {

@@ -1,4 +1,11 @@
-import { axisAngleToQuat, createMotion, JOINT, plantFeet, REST_JOINTS, worldPose } from '@dyad/smplx';
+import {
+  axisAngleToQuat,
+  createMotion,
+  JOINT,
+  plantFeet,
+  REST_JOINTS,
+  worldPose,
+} from '@dyad/smplx';
 import { expectClose } from '@dyad/testing';
 import fc from 'fast-check';
 import { expect, test } from 'vitest';

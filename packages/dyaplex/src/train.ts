@@ -1,13 +1,11 @@
 import {
   cropDrawer,
-  decodeCheckpoint,
   Initializer,
   train,
-  type HostTensors,
   type Random,
   type TrainingOptions,
 } from '@dyad/core-tensor';
-import { parseConfig, type Codec } from '@dyad/rvq-vae';
+import { expectSameCodec, parseConfig, type Codec } from '@dyad/rvq-vae';
 import { dyaplexSchema, type TowerConfig } from './config.js';
 import { WITHHELD, type CodeSlot } from './layout.js';
 import { slicePassage, teacherForce, type Passage } from './loss.js';
@@ -24,15 +22,6 @@ function withholdPartner(passage: Passage, slots: readonly CodeSlot[], random: R
     for (let i = slot; i < passage.codes.length; i += 2 * slots.length) passage.codes[i] = WITHHELD;
   });
   return passage;
-}
-
-/** Another codec's tokens have the same range, so nothing else would notice the swap. */
-function expectSameCodec(state: Uint8Array, codec: HostTensors): void {
-  const { tensors } = decodeCheckpoint(state);
-  const isSame = Object.entries(codec).every(([name, { data }]) =>
-    data.every((value, i) => value === tensors[`codec.${name}`]?.data[i]),
-  );
-  if (!isSame) throw new Error('The saved run began with another codec; resume it with that one.');
 }
 
 /** Trains a new motion tower on conversations that `codec` tokenised. The codec stays as it is. */

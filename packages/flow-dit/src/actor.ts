@@ -8,13 +8,27 @@ import { movementTracks } from './examples.js';
 import { sampleWindow } from './flow.js';
 import { Hearing } from './hearing.js';
 import type { FlowModel } from './model.js';
-import { ease, pickColumns, sliceTrack, type Span, type Track, type Tracks } from './tracks.js';
+import {
+  ease,
+  pasteTrack,
+  pickColumns,
+  sliceTrack,
+  type Span,
+  type Track,
+  type Tracks,
+} from './tracks.js';
 
-/** One model of a cascade, with all that it keeps of one person. */
+/** One model of a cascade, and what it is told of one person. */
 export interface Role {
   model: FlowModel;
   cues: Cues;
   sampling: Sampling;
+}
+
+interface Stage extends Role {
+  hearings: [name: string, hearing: Hearing][];
+  /** The window before. */
+  last?: { noise: Track; features: Track };
 }
 
 /**
@@ -22,7 +36,7 @@ export interface Role {
  * kept, which shows the model where the body is going. The pull then fades, so that the two agree
  * at one end and the new window is free at the other, where the last could not see ahead.
  */
-export function overlapPull({ frames, overlap }: FlowConfig): number[] {
+function overlapPull({ frames, overlap }: FlowConfig): number[] {
   // Interpolation has already used the first two frames.
   const kept = Math.max(2, Math.round(overlap / 4));
   return Array.from({ length: frames }, (_, frame) =>
@@ -32,7 +46,7 @@ export function overlapPull({ frames, overlap }: FlowConfig): number[] {
 
 export class Actor {
   private readonly random: Random;
-  private readonly stages: (Role & { hearings: [string, Hearing][]; last?: Track })[];
+  private readonly stages: Stage[];
 
   constructor(roles: readonly Role[], seed: number, person: number, tower?: SpeechTower) {
     this.random = new Random(seed, person);
@@ -62,15 +76,18 @@ export class Actor {
         hearing.forgetBefore(span.start + hop, span.fps);
       }
       const noise = drawNoise(span.frames, model.normaliser.mean.size, this.random);
+      // A frame has the same noise in both its windows, so that they set out to make the same thing.
+      if (last) pasteTrack(noise, last.noise, -hop);
       const anchor = last && {
-        track: sliceTrack(last, hop, span.frames),
+        track: sliceTrack(last.features, hop, span.frames),
         pull: overlapPull(config),
       };
-      stage.last = await sampleWindow(model, noise, known, sampling, anchor);
+      const features = await sampleWindow(model, noise, known, sampling, anchor);
+      stage.last = { noise, features };
       let column = 0;
       for (const output of config.generates) {
         const width = outputWidth(config, output);
-        made[output] = pickColumns(stage.last, column, width);
+        made[output] = pickColumns(features, column, width);
         column += width;
       }
     }

@@ -23,7 +23,7 @@ import { Actor } from './actor.js';
 import { bodyTrack, faceTrack, poseBody } from './body.js';
 import { checkCascade } from './cascade.js';
 import { samplingSchema, type Sampling } from './config.js';
-import { cuesFor, type Direction } from './direction.js';
+import { CONTROLS, cuesFor, type Direction } from './direction.js';
 import { Hearing } from './hearing.js';
 import type { FlowModel } from './model.js';
 import { rowOf, sliceTrack, trackOf, type Span, type Track, type Tracks } from './tracks.js';
@@ -77,19 +77,12 @@ export async function* streamFlow(
 ): AsyncGenerator<{ a?: Motion; b: Motion }, void> {
   const models = [cascade].flat();
   const { fps = 30 } = options;
+  checkOptions(options);
   checkCascade(models, options.partner);
   const { fps: ownFps, frames, overlap } = models[0].config;
   const seconds = secondsOf(voices);
   if (options.partner) expectPartnerLength(options.partner, seconds);
   const partner = options.partner && resampleMotion(toOwnFrame(options.partner), ownFps);
-  if (
-    partner &&
-    Object.values(options.a ?? {})
-      .flat()
-      .some((control) => control !== undefined)
-  ) {
-    throw new Error("A's motion is given, so A cannot be directed; direct B alone.");
-  }
   const a = partner ? undefined : await cast(models, 0, options, seconds);
   const b = await cast(models, 1, options, seconds);
 
@@ -125,6 +118,15 @@ export async function* streamFlow(
     }
   } finally {
     await audio.return();
+  }
+}
+
+function checkOptions(options: FlowOptions): void {
+  const stray = CONTROLS.find((control) => control in options);
+  if (stray) throw new Error(`"${stray}" directs one person; give it under "a" or "b".`);
+  const controls = Object.values(options.a ?? {}).flat();
+  if (options.partner && controls.some((control) => control !== undefined)) {
+    throw new Error("A's motion is given, so A cannot be directed; direct B alone.");
   }
 }
 
@@ -183,7 +185,7 @@ function interpolate(track: Track, before: Float32Array | undefined, places: num
     frame < 0 ? (before ?? rowOf(track, 0)) : rowOf(track, Math.min(frame, track.frames - 1));
   const around = places.map((place) => [-1, 0, 1, 2].map((i) => row(Math.floor(place) + i)));
   return trackOf(places.length, track.width, (i, c) => {
-    const [t, rows] = [places[i] % 1, around[i]];
+    const [t, rows] = [places[i] - Math.floor(places[i]), around[i]];
     const [p, q, r, s] = [rows[0][c], rows[1][c], rows[2][c], rows[3][c]];
     return q + (t * (r - p + t * (2 * p - 5 * q + 4 * r - s + t * (3 * (q - r) + s - p)))) / 2;
   });

@@ -49,6 +49,29 @@ const conditionSchema = z
     'each column needs a rising list of thresholds, one fewer than the buckets',
   );
 
+/** The kind, and perhaps the width, that some tracks have by their nature. */
+const FIXED_FORMS: Record<string, [kind: string, width?: number]> = {
+  speech: ['values'],
+  ownSpeech: ['values'],
+  speechTokens: ['tokens'],
+  ownSpeechTokens: ['tokens'],
+  partnerBody: ['values', BODY_WIDTH],
+  partnerFace: ['values'],
+  body: ['values', BODY_WIDTH],
+  face: ['values'],
+  headRotation: ['values', 3],
+  head: ['levels', 3],
+  arms: ['levels', 1],
+  brows: ['levels', 1],
+  mouth: ['levels', 1],
+  gaze: ['levels', 2],
+  gesture: ['values', BODY_WIDTH],
+  gestureCodes: ['tokens'],
+};
+
+/** Whether a condition is a recording's curve as it stands, and not something that dyad works out. */
+export const isCurve = (name: string): boolean => !Object.hasOwn(FIXED_FORMS, name);
+
 export const samplingSchema = z.strictObject({
   steps: count.max(1000),
   /** 1 is no guidance, and half the work. */
@@ -124,11 +147,22 @@ export const flowSchema = z
       const message = `"${name}" would show the model the ${source} that it generates`;
       expect(!(name in conditions && generates.includes(source)), 'conditions', message);
     }
+    for (const [name, { kind, width }] of Object.entries(conditions)) {
+      const [form, columns = width] = isCurve(name)
+        ? [kind === 'levels' ? kind : 'values', 1]
+        : FIXED_FORMS[name];
+      const message = `"${name}" must be ${columns === width ? '' : `${columns} `}${form}`;
+      expect(kind === form && width === columns, 'conditions', message);
+    }
     for (const name of GESTURES) {
       const message = `"${name}" needs a model that generates the body`;
       expect(!(name in conditions) || generates.includes('body'), 'conditions', message);
     }
-    expect('gestureCodes' in conditions === !!config.codec, 'codec', 'it goes with "gestureCodes"');
+    expect(
+      'gestureCodes' in conditions === !!config.codec,
+      'codec',
+      'a codec and the condition "gestureCodes" go together',
+    );
     expect(Object.keys(conditions).length, 'conditions', 'there are none');
   });
 

@@ -17,7 +17,7 @@ import {
 } from './tracks.js';
 
 /** The chance that a condition in parts is shown whole. */
-const ALL_PARTS = 0.4;
+const ALL_PARTS = 0.2;
 const SPLICE_SECONDS = [0.4, 3];
 const SPLICE_FADE_SECONDS = 0.6;
 
@@ -27,10 +27,11 @@ export function drawNoise(frames: number, width: number, random: Random): Track 
 
 /** Whether each column is among a few parts, at least one. */
 function drawParts(parts: readonly number[], random: Random): boolean[] {
-  const isWhole = random.next() < ALL_PARTS;
+  // One or two parts, as in a nod or a wave, are common.
+  const share = random.next() < ALL_PARTS ? 1 : random.next() ** 2;
   const certain = random.integer(parts.length);
   return parts.flatMap((width, part) =>
-    Array<boolean>(width).fill(isWhole || part === certain || random.next() < 0.5),
+    Array<boolean>(width).fill(part === certain || random.next() < share),
   );
 }
 

@@ -1,7 +1,6 @@
 // An animator's controls (4.4), as a model's conditions. One that no model can follow is an error.
-import { DYNAMISMS, GESTURES, type Condition } from './config.js';
+import { DYNAMISMS, GESTURES, isCurve, type Condition } from './config.js';
 import { toLevels } from './dynamism.js';
-import { isCurve } from './examples.js';
 import { gestureCondition, placeGestures, type Gesture } from './gestures.js';
 import type { FlowModel } from './model.js';
 import { joinTracks, sampleCurve, type Curve, type Span, type Track } from './tracks.js';
@@ -27,6 +26,15 @@ export interface Direction {
   /** For conditions of your own, in the units of the corpus's curves of those names. */
   curves?: Record<string, Curve | undefined>;
 }
+
+export const CONTROLS: string[] = [
+  'expressivity',
+  'dynamism',
+  'arousal',
+  'valence',
+  'gestures',
+  'curves',
+] satisfies (keyof Direction)[];
 
 /** For each condition that a direction sets, its track over any span. */
 export type Cues = [name: string, trackOver: (span: Span) => Track][];
@@ -78,11 +86,10 @@ const defined = <Value>(record: Record<string, Value | undefined>): Record<strin
   );
 
 function checkDirection(models: readonly FlowModel[], direction: Direction): void {
-  const conditions = models.flatMap(({ config }) => Object.entries(config.conditions));
-  const names = conditions.map(([name]) => name);
-  const dynamisms = conditions
-    .filter(([name, { kind }]) => DYNAMISMS.includes(name) && kind === 'levels')
-    .flatMap(([name]) => [name, ...(AXES[name] ?? [])]);
+  const names = models.flatMap(({ config }) => Object.keys(config.conditions));
+  const dynamisms = names
+    .filter((name) => DYNAMISMS.includes(name))
+    .flatMap((name) => [name, ...(AXES[name] ?? [])]);
   const expectTrained = (control: string, isTrained: boolean): void => {
     if (isTrained) return;
     throw new Error(
@@ -90,16 +97,8 @@ function checkDirection(models: readonly FlowModel[], direction: Direction): voi
     );
   };
 
-  const {
-    expressivity,
-    dynamism = {},
-    arousal,
-    valence,
-    gestures = [],
-    curves = {},
-    ...rest
-  } = direction;
-  const [stray] = Object.keys(rest);
+  const { expressivity, dynamism = {}, arousal, valence, gestures = [], curves = {} } = direction;
+  const stray = Object.keys(direction).find((key) => !CONTROLS.includes(key));
   if (stray) throw new Error(`There is no control "${stray}"; check its spelling.`);
   if (gestures.length > 0)
     expectTrained(

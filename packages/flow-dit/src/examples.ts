@@ -4,9 +4,9 @@ import { encodeMotion, type Codec } from '@dyad/rvq-vae';
 import { resampleMotion, type Motion } from '@dyad/smplx';
 import { FRAME_RATE, inSteps, type SpeechTower } from '@dyad/speech';
 import { bodyTrack, faceTrack } from './body.js';
-import { CASCADED, DYNAMISMS, GESTURES, outputWidth, type FlowConfig } from './config.js';
+import { DYNAMISMS, isCurve, outputWidth, type FlowConfig } from './config.js';
 import { armDynamism, dynamism, headAngles } from './dynamism.js';
-import { Hearing, isSpeech } from './hearing.js';
+import { Hearing } from './hearing.js';
 import {
   joinTracks,
   pickColumns,
@@ -51,18 +51,6 @@ export function movementTracks(own: Tracks, partner: Tracks, { face }: FlowConfi
     partnerBody: partner.body,
     partnerFace: partner.face,
   };
-}
-
-/** Whether a condition is a recording's curve as it stands, and not something that dyad works out. */
-export function isCurve(name: string): boolean {
-  const derived = [
-    ...Object.keys(CASCADED),
-    'partnerBody',
-    'partnerFace',
-    ...DYNAMISMS,
-    ...GESTURES,
-  ];
-  return !derived.includes(name) && !isSpeech(name);
 }
 
 /** The curves that a performer needs for this model's conditions. */

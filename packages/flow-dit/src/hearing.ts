@@ -19,7 +19,7 @@ const MONADIC: Record<string, boolean | undefined> = {
   ownSpeechTokens: true,
 };
 
-export const isSpeech = (name: string): boolean => Object.hasOwn(MONADIC, name);
+const isSpeech = (name: string): boolean => Object.hasOwn(MONADIC, name);
 
 /** The speech tower to use, checked against the one that the model was trained with. */
 export function towerFor(

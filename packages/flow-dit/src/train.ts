@@ -1,5 +1,5 @@
 import { Initializer, Random, train, type Device, type TrainingOptions } from '@dyad/core-tensor';
-import { parseConfig, type Codec } from '@dyad/rvq-vae';
+import { expectSameCodec, parseConfig, type Codec } from '@dyad/rvq-vae';
 import { flowSchema, type FlowConfig } from './config.js';
 import { batchDrawer } from './crops.js';
 import { fitThresholds } from './dynamism.js';
@@ -51,6 +51,8 @@ export async function trainFlow(
     } else {
       model.loadState(await start.saveState());
     }
+    if (options.resume && model.codec)
+      expectSameCodec(options.resume, await model.codec.saveState());
     const trained = Object.entries(model.parameters()).filter(
       ([name]) => !name.startsWith('codec.'),
     );

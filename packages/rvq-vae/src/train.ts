@@ -1,9 +1,11 @@
 import {
   cropDrawer,
+  decodeCheckpoint,
   Initializer,
   Random,
   train,
   type Device,
+  type HostTensors,
   type TrainingOptions,
 } from '@dyad/core-tensor';
 import { Codec } from './codec.js';
@@ -71,4 +73,16 @@ export async function trainCodec(
     options,
   );
   return codec;
+}
+
+/**
+ * Throws unless a saved run of a model that holds a codec began with this one. Another codec's
+ * tokens have the same range, so nothing else would notice the swap.
+ */
+export function expectSameCodec(state: Uint8Array, codec: HostTensors): void {
+  const { tensors } = decodeCheckpoint(state);
+  const isSame = Object.entries(codec).every(([name, { data }]) =>
+    data.every((value, i) => value === tensors[`codec.${name}`]?.data[i]),
+  );
+  if (!isSame) throw new Error('The saved run began with another codec; resume it with that one.');
 }

@@ -21,7 +21,7 @@ const FRAMES = 6 * FPS;
 // prettier-ignore
 const RANGES = new Map<number, number[][]>([
   ...SPINE.map((joint): [number, number[][]] => [joint, [[-7, 12], [-9, 9], [-6, 6]]]),
-  ...HEAD.map((joint): [number, number[][]] => [joint, [[-18, 22], [-28, 28], [-14, 14]]]),
+  ...HEAD.map((joint): [number, number[][]] => [joint, [[-15, 20], [-22, 22], [-11, 11]]]),
   [JOINT.left_collar, [[-15, 15], [-22, 15], [-12, 32]]],
   [JOINT.left_shoulder, [[-100, 45], [-85, 30], [-80, 60]]],
   [JOINT.left_elbow, [[-80, 60], [-145, 0], [-25, 10]]],
@@ -52,7 +52,7 @@ function drawPose(stance: Motion, dice: Dice): Float32Array {
   return rotations;
 }
 
-/** Each group of joints moves from pose to pose in its own time: quickly and a little, or slowly and far. */
+/** Each group of joints moves from pose to pose in its own time. */
 function moveLeftSide(stance: Motion, dice: Dice): Motion {
   const motion = createMotion(FRAMES, FPS);
   for (const joints of [SPINE, HEAD, ARM.left, FINGERS.left]) {
@@ -67,15 +67,21 @@ function moveLeftSide(stance: Motion, dice: Dice): Motion {
     };
     let from = drawNear(stance.rotations, 1);
     for (let start = 0; start < FRAMES;) {
-      const length = Math.round(FPS * (0.15 + 0.75 * dice.between(0, 1) ** 2));
-      const to = drawNear(from, dice.chance(0.15) ? 0 : (1.8 * length) / FPS);
-      for (let frame = start; frame < Math.min(FRAMES, start + length); frame++) {
-        const share = ease((frame - start) / length);
-        for (const at of joints.map((joint) => joint * 4)) {
-          slerpQuats(motion.rotations, frame * POSE_SIZE + at, from, at, to, at, share);
+      // Without quick swings to and fro, a model learns to smooth what it is given.
+      const swings = dice.chance(0.4) ? Math.round(dice.between(2, 6)) : 1;
+      const seconds = swings > 1 ? dice.between(0.17, 0.4) : dice.between(0.2, 0.9);
+      const length = Math.round(seconds * FPS);
+      const distance = joints === HEAD ? 4 * seconds : 2 * seconds;
+      let to = drawNear(from, dice.chance(0.15) ? 0 : distance * dice.between(0.5, 1.3));
+      for (let swing = 0; swing < swings; swing++) {
+        for (let frame = start; frame < Math.min(FRAMES, start + length); frame++) {
+          const share = ease((frame - start) / length);
+          for (const at of joints.map((joint) => joint * 4)) {
+            slerpQuats(motion.rotations, frame * POSE_SIZE + at, from, at, to, at, share);
+          }
         }
+        [from, to, start] = [to, from, start + length];
       }
-      [from, start] = [to, start + length];
     }
   }
   return motion;
@@ -90,5 +96,5 @@ export function makeDrill(stance: Motion, dice: Dice): Motion {
       motion.rotations.set(right.rotations.subarray(at, at + 4), at);
     }
   }
-  return smoothMotion(motion, { window: 7, order: 2 });
+  return smoothMotion(motion, { window: 5, order: 2 });
 }

@@ -1,4 +1,4 @@
-import { writeFile } from 'node:fs/promises';
+import { readFile, writeFile } from 'node:fs/promises';
 import { basename, join, resolve } from 'node:path';
 import type { DeviceKind } from '@dyad/core-tensor';
 import type { Conversation } from '@dyad/dataset';
@@ -37,6 +37,7 @@ type Encode = (conversation: Conversation, folder: string) => Promise<Uint8Array
 const FOLDERS = { training: 'training', heldOut: 'held-out' };
 const CONFIG = 'config.json';
 const GESTURES = 'gestures.safetensors';
+const CODEC = 'gesture-codec.safetensors';
 
 export function dataCommand(): Command {
   const data = new Command('data').description('work with a corpus');
@@ -63,7 +64,7 @@ export function dataCommand(): Command {
 
 async function run(corpus: string, options: Options): Promise<void> {
   // Examples left from another split could leak held-out conversations into training.
-  const earlier = [CONFIG, GESTURES, ...Object.values(FOLDERS)].map((name) =>
+  const earlier = [CONFIG, GESTURES, CODEC, ...Object.values(FOLDERS)].map((name) =>
     join(options.out, name),
   );
   refuseToReplace(earlier, 'remove what was prepared there, or choose another folder');
@@ -84,9 +85,9 @@ async function run(corpus: string, options: Options): Promise<void> {
         conversation.name,
       );
     };
-    const more = gestures.length
-      ? { [GESTURES]: encodeFlowExamples(gestures, 'gestures') }
-      : undefined;
+    const more: Record<string, Uint8Array> = {};
+    if (gestures.length > 0) more[GESTURES] = encodeFlowExamples(gestures, 'gestures');
+    if (options.codec) more[CODEC] = await readFile(options.codec);
     await prepare(corpus, options, config, encode, more);
   });
 }

@@ -62,8 +62,11 @@ export async function readFlowConfig(
   const preset = FLOW_PRESETS[options.preset];
   const usual = usualConditions({ codec: codec?.config });
   // The command hears speech through the one tower that needs no weights, and has no tokens.
-  const names =
-    options.conditions ?? Object.keys(preset.conditions).map((name) => name.replace('Tokens', ''));
+  const inPreset = Object.keys(preset.conditions).map((name) => name.replace('Tokens', ''));
+  const { generates = preset.generates } = options;
+  const applies = (name: string): boolean =>
+    generates.includes('body') || !['arms', 'gesture'].includes(name);
+  const names = options.conditions ?? inPreset.filter(applies);
   const conditions = names.map((name) => {
     const found = Object.entries(usual).find(([key]) => key.toLowerCase() === name.toLowerCase());
     if (found) return found;
@@ -73,7 +76,6 @@ export async function readFlowConfig(
         : `There is no condition "${name}"; choose from ${Object.keys(usual).join(', ')}, or describe your own with --config.`,
     );
   });
-  const { generates = preset.generates } = options;
   const usesFace = [...generates, ...names].some((name) => /face|headRotation/i.test(name));
   const config = complete({
     ...preset,

@@ -54,9 +54,9 @@ function parseAnnotations(file: Buffer, names: readonly string[]): Annotations {
   };
   const timed = rows
     .map((row) => {
-      if (!row.slice(header.length).some(Boolean)) return { row, at: numberIn(row, time) };
+      if (row.length <= header.length) return { row, at: numberIn(row, time) };
       throw new Error(
-        `The row "${row.join(' ')}" has more cells than the first; write decimals with a point.`,
+        `The row "${row.join(' ')}" has more cells than the first; write decimals with a point, and quote text.`,
       );
     })
     .sort((p, q) => p.at - q.at);

@@ -1,0 +1,286 @@
+import { existsSync, mkdirSync, readdirSync, readFileSync, writeFileSync } from 'node:fs';
+import { encodeWav } from '@dyad/audio';
+import { decodeCheckpoint } from '@dyad/core-tensor';
+import { FLOW_PRESETS, headAngles, namedGesture, usualConditions } from '@dyad/flow-dit';
+import {
+  angularVelocity,
+  axisAngleToQuat,
+  createMotion,
+  JOINT,
+  worldPose,
+  writeNpz,
+} from '@dyad/smplx';
+import { expect, test } from 'vitest';
+import { sampleVoices, workspace } from './run.js';
+
+const voices = await sampleVoices(2, 8);
+const range = (values) => Math.max(...values) - Math.min(...values);
+const speed = (motion) => angularVelocity(motion).reduce((sum, x) => sum + Math.abs(x), 0);
+const wristHeight = (motion, time) =>
+  worldPose(motion, time * 30).positions[JOINT.right_wrist * 3 + 1];
+
+function withCall() {
+  const space = workspace();
+  writeFileSync(space.path('call.wav'), encodeWav(voices));
+  const animate = (out, ...more) => {
+    space.dyad('animate', 'call.wav', '--model', 'flow', '-o', out, ...more);
+    return { a: space.motion(`${out}/a.npz`), b: space.motion(`${out}/b.npz`) };
+  };
+  return { ...space, animate };
+}
+
+test('--model flow writes a conversation folder, and --steps, --guidance and --seed reach the model', () => {
+  const { animate, path } = withCall();
+  const plain = animate('plain');
+  expect(readdirSync(path('plain')).sort()).toEqual([
+    'a.npz',
+    'a.wav',
+    'b.npz',
+    'b.wav',
+    'conversation.glb',
+  ]);
+  expect(readFileSync(path('plain/b.wav'))).toHaveLength(44 + 2 * voices[1].length);
+  expect([plain.a.frames, plain.b.frames, plain.b.fps]).toEqual([180, 180, 30]);
+  expect(
+    animate('same', '--steps', `${FLOW_PRESETS.starter.sampling.steps}`, '--guidance', '1.5'),
+  ).toEqual(plain);
+  for (const [option, value] of [
+    ['--steps', '3'],
+    ['--guidance', '1'],
+    ['--solver', 'midpoint'],
+    ['--seed', '1'],
+  ]) {
+    expect(animate(option.slice(2), option, value).b.rotations).not.toEqual(plain.b.rotations);
+  }
+});
+
+test('--expressivity is for both people, for one, or a curve', () => {
+  const { animate } = withCall();
+  const [calm, mixed] = [
+    animate('calm', '--expressivity', '0'),
+    animate('mixed', '--expressivity', 'B:1', '--expressivity', '0'),
+  ];
+  expect(mixed.a).toEqual(calm.a);
+  expect(speed(mixed.b)).toBeGreaterThan(3 * speed(calm.b));
+  const rising = speed(animate('rising', '--expressivity', '1@0:04,0@1.5s').b);
+  expect(rising).toBeGreaterThan(speed(calm.b));
+  expect(rising).toBeLessThan(speed(mixed.b));
+});
+
+test('--gesture takes a name or a motion file, for either person', () => {
+  const { animate, path } = withCall();
+  writeFileSync(path('my@wave.npz'), writeNpz(namedGesture('wave')));
+  const still = ['--expressivity', '0'];
+  const named = animate(
+    'named',
+    ...still,
+    '--gesture',
+    'b:Wave@2.4',
+    '--gesture',
+    'A: head shake@1',
+  );
+  const filed = animate('filed', ...still, '--gesture', 'my@wave.npz@2.4');
+  for (const { b } of [named, filed]) {
+    expect(wristHeight(b, 3)).toBeGreaterThan(1.3);
+    expect(Math.max(wristHeight(b, 1), wristHeight(b, 5.5))).toBeLessThan(1.1);
+  }
+  const yaws = ({ a }) => headAngles(a).values.filter((_, i) => i % 3 === 1);
+  expect(range(yaws(named))).toBeGreaterThan(0.45);
+  expect(range(yaws(filed))).toBeLessThan(0.15);
+});
+
+test('--partner is kept as A, and changes B', () => {
+  const { animate } = withCall();
+  const [plain, other] = [animate('plain'), animate('other', '--seed', '1')];
+  const beside = animate('beside', '--partner', 'other/a.npz', '--expressivity', '0.5');
+  expect(speed(beside.a) / speed(other.a)).toBeCloseTo(1, 3);
+  expect(beside.b.rotations).not.toEqual(plain.b.rotations);
+});
+
+test.for([
+  [['--arousal', '-0.5'], 'not trained with arousal'],
+  [['--valence', 'a:0'], 'not trained with valence'],
+  [['--expressivity', '50'], 'from 0 to 1'],
+  [['--expressivity', '0,5'], 'from 0 to 1'],
+  [['--gesture', 'b:shrug'], 'like b:shrug@4.2'],
+  [['--gesture', 'b:shrug@4,2'], 'a time like 4.2'],
+  [['--gesture', 'b:shrug@42'], 'the audio lasts 6.0 s'],
+  [['--gesture', 'b:bow@1'], 'choose from wave, shrug, nod, shake'],
+  [['--gesture', 'b:bow.npz@1'], 'bow.npz'],
+  [['--steps', '0'], 'from 1 to 1000'],
+  [['--vocabulary', '.'], 'pass --adapter too'],
+  [['--model', 'dyaplex', '--expressivity', '1'], '--expressivity is for a flow model'],
+  [['--model', 'dyaplex', '--steps', '4'], '--steps is for a flow model'],
+  [['--model', 'dyaplex', '--gesture', 'b:nod@1'], '--gesture is for a flow model'],
+])('%j is refused, and nothing is written', ([more, cause]) => {
+  const { refusal, path } = withCall();
+  expect(refusal('animate', 'call.wav', '-o', 'out', '--model', 'flow', ...more)).toContain(cause);
+  expect(existsSync(path('out'))).toBe(false);
+});
+
+const TINY = {
+  ...FLOW_PRESETS.starter,
+  frames: 16,
+  overlap: 4,
+  layers: 1,
+  width: 16,
+  heads: 2,
+  hidden: 16,
+  timeWidth: 8,
+};
+
+/** Three conversations of people who wave a forearm, with faces and annotations. */
+function withCorpus() {
+  const space = withCall();
+  for (let index = 0; index < 3; index++) {
+    mkdirSync(space.path(`corpus/${index}`), { recursive: true });
+    for (const [speaker, who] of ['a', 'b'].entries()) {
+      const motion = createMotion(180, 30);
+      const bend = (frame) => Math.sin(frame / 5 + 2 * index + speaker);
+      for (let frame = 0; frame < 180; frame++) {
+        axisAngleToQuat(
+          motion.rotations,
+          (frame * 55 + JOINT.left_elbow) * 4,
+          [0, bend(frame), 0],
+          0,
+        );
+      }
+      motion.face = { width: 4, values: new Float32Array(720).map((_, i) => bend(i / 4)) };
+      const file = (extension) => space.path(`corpus/${index}/${who}.${extension}`);
+      writeFileSync(file('npz'), writeNpz(motion));
+      writeFileSync(file('wav'), encodeWav([voices[speaker]]));
+      writeFileSync(file('csv'), 'time,arousal,gesture\n0,-1,hello\n4,0,\n6,1,\n');
+    }
+  }
+  const configure = (name, conditions, more = {}) => {
+    const usual = usualConditions({ faceWidth: 4 });
+    const picked = Object.fromEntries(conditions.map((key) => [key, usual[key]]));
+    writeFileSync(space.path(name), JSON.stringify({ ...TINY, conditions: picked, ...more }));
+    return ['--config', name];
+  };
+  const train = (model, out, steps, ...more) =>
+    space
+      .dyad(
+        'train',
+        model,
+        'corpus',
+        '-o',
+        out,
+        '--steps',
+        `${steps}`,
+        '--batch',
+        '4',
+        '--learning-rate',
+        '0.01',
+        '--json',
+        ...more,
+      )
+      .trim()
+      .split('\n')
+      .map((line) => JSON.parse(line));
+  return {
+    ...space,
+    configure,
+    train,
+    checkpoint: (name) => decodeCheckpoint(readFileSync(space.path(name))),
+  };
+}
+
+test('dyad train flow lowers the held-out loss, fits thresholds, resumes and fine-tunes', () => {
+  const { configure, train, checkpoint, animate, path, refusal } = withCorpus();
+  mkdirSync(path('drills'));
+  writeFileSync(path('drills/WAVE.NPZ'), writeNpz(namedGesture('wave')));
+  const settings = [
+    ...configure('tiny.json', ['speech', 'arms', 'gesture']),
+    '--gestures',
+    'drills',
+    '--report-every',
+    '10',
+  ];
+  const reports = train('flow', 'model', 60, ...settings);
+  expect(reports.at(-1).heldOutLoss).toBeLessThan(0.7 * reports[0].heldOutLoss);
+  expect(checkpoint('model').config.conditions.arms.thresholds[0]).toHaveLength(7);
+  expect(train('flow', 'model', 70, ...settings, '--resume').map(({ step }) => step)).toEqual([70]);
+  expect(
+    animate('out', '--model', 'model', '--expressivity', '1', '--gesture', 'b:nod@1').b.frames,
+  ).toBe(180);
+
+  const tune = (out, weights) => {
+    writeFileSync(path('weights.json'), JSON.stringify(weights));
+    return train(
+      'flow',
+      out,
+      3,
+      '--from',
+      'model',
+      '--weights',
+      'weights.json',
+      '--held-out',
+      'corpus/2',
+    )[0];
+  };
+  const [one, two] = [tune('one', { 0: 0 }), tune('two', { 1: 0 })];
+  expect(one.heldOutLoss).toBeLessThan(reports[0].heldOutLoss);
+  expect(one.loss).not.toBe(two.loss);
+  writeFileSync(path('weights.json'), '{ "9": 1 }');
+  expect(refusal('train', 'flow', 'corpus', '-o', 'x', '--weights', 'weights.json')).toContain(
+    'is named "9"',
+  );
+  expect(refusal('train', 'flow', 'corpus', '-o', 'model', '--from', 'model', '--force')).toContain(
+    'is an input',
+  );
+});
+
+test('a cascade and an adapter are trained and played from the command line', () => {
+  const { configure, train, checkpoint, animate, path, refusal } = withCorpus();
+  const face = { width: 4, headRotation: 1 };
+  train(
+    'flow',
+    'face',
+    2,
+    ...configure('face.json', ['speech', 'arousal'], { face, generates: ['face'] }),
+  );
+  train(
+    'flow',
+    'body',
+    2,
+    ...configure('body.json', ['speech', 'headRotation', 'gesture'], { face }),
+  );
+  train('adapter', 'adapter', 30, '--predicts', 'Arousal, gestures', '--rate', '1');
+  expect(checkpoint('adapter').config).toMatchObject({ rate: 1, arousal: 12, gestures: ['hello'] });
+
+  const cascade = ['--model', 'face', '--cascade', 'body'];
+  const refused = (...more) => refusal('animate', 'call.wav', '-o', 'no', ...more);
+  expect(refused('--model', 'face')).toContain('generates only a face');
+  expect(refused(...cascade, '--adapter', 'adapter')).toContain('"hello", which has no motion');
+  mkdirSync(path('words'));
+  writeFileSync(path('words/Hello.npz'), writeNpz(namedGesture('wave')));
+  const adapter = ['--adapter', 'adapter', '--vocabulary', 'words'];
+  expect(refused('--model', 'flow', ...adapter)).toContain('not trained with arousal');
+  const [free, adapted] = [animate('free', ...cascade), animate('adapted', ...cascade, ...adapter)];
+  expect(adapted.b.face.width).toBe(4);
+  expect(adapted.b.face).not.toEqual(free.b.face);
+  expect(adapted.b.rotations).not.toEqual(free.b.rotations);
+});
+
+test('training names what the corpus or the options lack', () => {
+  const { refusal, path } = withCorpus();
+  const refused = (...more) => refusal('train', 'flow', 'corpus', '-o', 'x', ...more);
+  expect(refused('--conditions', 'speech,valence')).toContain('"valence"');
+  expect(refused('--conditions', 'speech,mood')).toContain('no condition "mood"');
+  expect(refused('--conditions', 'gestureCodes')).toContain('pass --codec');
+  expect(refused('--preset', 'paper')).toContain('needs 137 "face" values a frame, and A has 4');
+  expect(refusal('train', 'adapter', 'corpus', '-o', 'x', '--predicts', 'valence')).toContain(
+    'gives valence',
+  );
+  expect(refusal('data', 'prepare', 'corpus', '-o', 'x', '--conditions', 'speech')).toContain(
+    'add --model flow',
+  );
+  expect(existsSync(path('x'))).toBe(false);
+});
+
+test('a flow model animates a corpus for the evaluation', () => {
+  const { path, dyad } = withCorpus();
+  dyad('animate', 'corpus', '--model', 'flow', '--partner', 'true', '--seconds', '2', '-o', 'made');
+  expect(readdirSync(path('made'))).toEqual(['0', '1', '2']);
+});
