@@ -20,7 +20,6 @@ import {
   tower,
   twoOf,
   USUAL,
-  voicesOf,
   wander,
 } from './planted.js';
 
