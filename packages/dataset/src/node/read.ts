@@ -12,17 +12,19 @@ import {
   resampleMotion,
   sliceMotion,
 } from '@dyad/smplx';
-import { readGlbMotion } from '@dyad/smplx/gltf';
+import { type GlbOptions, readGlbMotion } from '@dyad/smplx/gltf';
 import { alignConversation, type Conversation, type Person } from '../conversation.js';
 import { naming } from './errors.js';
 import { findMembers } from './folders.js';
 
+export type MotionFileOptions = NpzOptions & GlbOptions;
+
 /** Reads a `.npz` or `.glb` motion. Errors begin with the path. */
-export function readMotionFile(path: string, options?: NpzOptions): Promise<Motion> {
+export function readMotionFile(path: string, options?: MotionFileOptions): Promise<Motion> {
   return naming(path, async () => {
     const extension = extname(path).toLowerCase();
     if (extension === '.npz') return readNpz(await readFile(path), options);
-    if (extension === '.glb') return readGlbMotion(await readFile(path));
+    if (['.glb', '.vrma'].includes(extension)) return readGlbMotion(await readFile(path), options);
     throw new Error('This is not a motion file that dyad reads; give a .npz or a .glb.');
   });
 }
@@ -62,17 +64,17 @@ export function readVoice(
   });
 }
 
-async function readPerson(motion: string, audio: string): Promise<Person> {
+async function readPerson(motion: string, audio: string, options?: MotionFileOptions): Promise<Person> {
   return {
-    motion: await readMotionFile(motion),
+    motion: await readMotionFile(motion, options),
     audio: await naming(audio, async () => mixToMono((await readAudio(audio)).channels)),
   };
 }
 
 /** Reads a conversation folder, named after it. Errors begin with the file or folder at fault. */
-export async function readConversation(folder: string): Promise<Conversation> {
+export async function readConversation(folder: string, options?: MotionFileOptions): Promise<Conversation> {
   const [motionA, motionB, audioA, audioB] = await findMembers(folder);
-  const a = await readPerson(motionA, audioA);
-  const b = await readPerson(motionB, audioB);
+  const a = await readPerson(motionA, audioA, options);
+  const b = await readPerson(motionB, audioB, options);
   return naming(folder, () => alignConversation({ name: basename(resolve(folder)), a, b }));
 }

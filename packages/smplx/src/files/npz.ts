@@ -100,6 +100,8 @@ export interface NpzOptions {
    * `dyad_format`, with the poses of SMPL or SMPL-H, as a batch of one, or empty.
    */
   bodyOnly?: boolean;
+  up?: 'y' | 'z' | '-y';
+  hands?: 'flat' | 'relaxed';
 }
 
 /** Reads a motion `.npz` in dyad's conventions, at whatever frame rate it states. */
