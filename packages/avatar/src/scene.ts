@@ -1,5 +1,5 @@
 import type { FaceShape } from './face.js';
-import { createStage, placePair, type Performer, type Staging } from './stage.js';
+import { createStage, place, placePair, type Performer, type Stage, type Staging } from './stage.js';
 import { packRotations } from './tracks.js';
 import { writeAnimatedGlb } from './write.js';
 
@@ -11,18 +11,27 @@ export interface Scene {
 
 /** Stands two people face to face, A on the left as seen from +Z, under one animation. */
 export async function buildScene(a: Performer, b: Performer, staging?: Staging): Promise<Scene> {
-  const { document, animation } = createStage();
-  const people = await placePair({ document, animation }, a, b, staging);
-  packRotations(animation);
+  const stage = createStage();
+  const people = await placePair(stage, a, b, staging);
+  return { glb: await write(stage), missing: { a: people.a.missing, b: people.b.missing } };
+}
 
+/** One person in their own frame, under one animation. */
+export async function buildPerson(
+  performer: Performer,
+): Promise<{ glb: Uint8Array; missing: FaceShape[] }> {
+  const stage = createStage();
+  const { missing } = await place(stage, stage.document.createNode('person'), performer);
+  return { glb: await write(stage), missing };
+}
+
+function write({ document, animation }: Stage): Promise<Uint8Array> {
+  packRotations(animation);
   const [buffer] = document.getRoot().listBuffers();
   for (const accessor of document.getRoot().listAccessors()) {
     // Replacing a track can leave its keys unused, with the root as their only parent.
     if (accessor.listParents().length === 1) accessor.dispose();
     else accessor.setBuffer(buffer);
   }
-  return {
-    glb: await writeAnimatedGlb(document, animation),
-    missing: { a: people.a.missing, b: people.b.missing },
-  };
+  return writeAnimatedGlb(document, animation);
 }
