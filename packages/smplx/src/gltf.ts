@@ -2,3 +2,5 @@
 export { readGlbMotion } from './files/glb-read.js';
 export type { GlbOptions } from './files/glb-read.js';
 export { addMotion, addSkeleton, writeGlb } from './files/glb-write.js';
+export { type Humanoid, humanoidOf, VRM_BONES } from './files/vrm-humanoid.js';
+export { writeVrma } from './files/vrma-write.js';

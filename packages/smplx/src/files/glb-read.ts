@@ -3,12 +3,12 @@ import { legLength } from '../bones.js';
 import { JOINT, JOINT_COUNT, JOINT_NAMES, PARENTS } from '../joints.js';
 import { checkMotion, createMotion, type Motion, POSE_SIZE } from '../motion.js';
 import { REST_JOINTS } from '../rest-joints.js';
-import { retarget } from '../retarget/retarget.js';
+import { retarget, type RetargetOptions } from '../retarget/retarget.js';
 import { positionOf, restPose, type RigClip, toWorld } from '../retarget/rig.js';
 import { FACE_ACCESSOR, VALID_ACCESSOR } from './glb-write.js';
 import { gltfClip } from './gltf-clip.js';
 
-export interface GlbOptions {
+export interface GlbOptions extends RetargetOptions {
   /** The name of the animation to read, when the file holds several. */
   animation?: string;
 }
@@ -17,7 +17,7 @@ export interface GlbOptions {
 export async function readGlbMotion(bytes: Uint8Array, options: GlbOptions = {}): Promise<Motion> {
   const document = await readDocument(bytes);
   const clip = gltfClip(document, chooseAnimation(document, options.animation));
-  const motion = copyFromOurRig(clip) ?? retarget(clip);
+  const motion = copyFromOurRig(clip) ?? retarget(clip, options);
 
   const accessors = document.getRoot().listAccessors();
   const [face, valid] = [FACE_ACCESSOR, VALID_ACCESSOR].map((name) =>
@@ -46,10 +46,7 @@ async function readDocument(bytes: Uint8Array): Promise<Document> {
   const file = await io.binaryToJSON(whole).catch(damaged);
   if (new DataView(whole.buffer).getUint32(8, true) > whole.length) damaged(undefined);
 
-  const { extensionsUsed = [], extensionsRequired = [] } = file.json;
-  if (extensionsUsed.some((name) => name.startsWith('VRM'))) {
-    throw new Error('VRM files are not supported; export the animation as a plain .glb.');
-  }
+  const { extensionsRequired = [] } = file.json;
   const packing = extensionsRequired.find((name) => name.endsWith('_compression'));
   if (packing)
     throw new Error(`The file is packed with ${packing}; export it without compression.`);

@@ -1,6 +1,7 @@
 import { JOINT, JOINT_NAMES, type JointName } from '../joints.js';
 import { REST_JOINTS } from '../rest-joints.js';
-import { pathTo, positionOf, type RigNode, type RigPose } from './rig.js';
+import type { JointMap } from './joint-map.js';
+import { pathTo, positionOf, restPose, type RigNode, toWorld } from './rig.js';
 
 /**
  * The parts of a limb from the trunk outwards, each with what Biped, DAZ, Mixamo, VRM and SMPL-X
@@ -75,8 +76,9 @@ function fingerAliases(finger: string, number: number, segment: number): string[
   ];
 }
 
-/** For each of the 55 joints, the node that drives it, or -1. `rest` is in the world. */
-export function matchJoints(nodes: readonly RigNode[], rest: RigPose): number[] {
+/** For each of the 55 joints, the node that drives it, or -1. */
+export function placeJoints(nodes: readonly RigNode[], map: JointMap = {}): number[] {
+  const rest = toWorld(nodes, restPose(nodes));
   const names = nodes.map((node) => parseName(node.name));
   const sources = JOINT_NAMES.map(() => -1);
   const find = (aliases: string[], side: Side | undefined, above = -1): number => {
@@ -125,6 +127,9 @@ export function matchJoints(nodes: readonly RigNode[], rest: RigPose): number[] 
     });
   }
 
+  for (const [joint, bone] of Object.entries(map)) {
+    sources[JOINT[joint as JointName]] = nodes.findIndex((node) => node.name === bone);
+  }
   const missing = REQUIRED.find((name) => sources[JOINT[name]] < 0);
   if (missing) {
     throw new Error(

@@ -6,8 +6,14 @@ import { REST_JOINTS } from '../rest-joints.js';
 import { alignQuatSigns, multiplyQuats, normalizeQuat, relativeQuat } from '../rotations.js';
 import { alignRestPoses } from './align.js';
 import { relaxCollars } from './collars.js';
-import { matchJoints } from './names.js';
+import type { JointMap } from './joint-map.js';
+import { placeJoints } from './names.js';
 import { positionOf, restPose, type RigClip, toWorld } from './rig.js';
+
+export interface RetargetOptions {
+  /** Bones for the joints whose names are not recognised. */
+  map?: JointMap;
+}
 
 const FEET = [JOINT.left_ankle, JOINT.right_ankle, JOINT.left_foot, JOINT.right_foot];
 
@@ -16,11 +22,11 @@ const FEET = [JOINT.left_ankle, JOINT.right_ankle, JOINT.left_foot, JOINT.right_
  * roll does not matter and extra joints fold into their neighbours. Joints that the source lacks
  * stay at rest.
  */
-export function retarget(clip: RigClip): Motion {
+export function retarget(clip: RigClip, options: RetargetOptions = {}): Motion {
   const { nodes } = clip;
   const local = restPose(nodes);
   const rest = toWorld(nodes, local);
-  const sources = matchJoints(nodes, rest);
+  const sources = placeJoints(nodes, options.map);
   const aligned = alignRestPoses(nodes, rest, sources);
   // Our joint's world rotation is its source's times this constant.
   const offsets = aligned.map((rotation, joint) => {
