@@ -7,6 +7,8 @@ export interface NumberArray {
 }
 
 const MAGIC = '\x93NUMPY';
+/** NumPy's own limit. */
+const MAX_AXES = 64;
 
 const ARRAYS = {
   f4: Float32Array,
@@ -22,31 +24,53 @@ const ARRAYS = {
   i8: BigInt64Array,
 };
 
+const damaged = (name: string): Error =>
+  new Error(`The array "${name}" is damaged or cut short; save the file again.`);
+
 /** Reads one `.npy` member. `name` is for messages. */
 export function readNpy(bytes: Uint8Array, name: string): NumberArray {
-  const damaged = (): Error =>
-    new Error(`The array "${name}" is damaged or cut short; save the file again.`);
-  if (bytes.length < 12 || strFromU8(bytes.subarray(0, 6), true) !== MAGIC) throw damaged();
+  if (bytes.length < 12 || strFromU8(bytes.subarray(0, 6), true) !== MAGIC) throw damaged(name);
   const view = new DataView(bytes.buffer, bytes.byteOffset, bytes.length);
   const start = bytes[6] === 1 ? 10 + view.getUint16(8, true) : 12 + view.getUint32(8, true);
   const header = strFromU8(bytes.subarray(0, start), true);
   const [, order, type] = /'descr': *'([<>|])(\w+)'/.exec(header) ?? [];
   const dimensions = /'shape': *\(([^)]*)\)/.exec(header);
-  if (!dimensions) throw damaged();
+  if (!dimensions) throw damaged(name);
+  const shape = (dimensions[1].match(/\d+/g) ?? []).map(Number);
+  const fortran = /'fortran_order': *True/.test(header);
+  return decodeArray(bytes.subarray(start), { order, type, shape, fortran }, name);
+}
+
+/** How NumPy lays an array out. `order` is the bytes', as in `<`, and `type` is as in `f4`. */
+export interface ArrayLayout {
+  order: string;
+  type: string;
+  shape: number[];
+  fortran: boolean;
+}
+
+/** The numbers in an array's raw bytes. `name` is for messages. */
+export function decodeArray(
+  bytes: Uint8Array,
+  { order, type, shape, fortran }: ArrayLayout,
+  name: string,
+): NumberArray {
   if (!Object.hasOwn(ARRAYS, type)) {
     throw new Error(
       `The array "${name}" has the type ${type ?? 'of a record'}; save it as float32 or float64.`,
     );
   }
-  const shape = (dimensions[1].match(/\d+/g) ?? []).map(Number);
   const count = shape.reduce((product, size) => product * size, 1);
   const itemSize = Number(type.slice(1));
-  if (start + count * itemSize > bytes.length) throw damaged();
+  if (!(count * itemSize <= bytes.length && shape.length <= MAX_AXES)) throw damaged(name);
 
   // A copy, since a typed array must start on a multiple of its item's size.
-  const body = new Uint8Array(bytes.subarray(start, start + count * itemSize));
-  for (let at = 0; order === '>' && at < body.length; at += itemSize)
-    body.subarray(at, at + itemSize).reverse();
+  const body = new Uint8Array(bytes.subarray(0, count * itemSize));
+  if (order === '>') {
+    // Turning all the bytes round, and then all the items, leaves each item turned in its place.
+    body.reverse();
+    new ARRAYS[type as keyof typeof ARRAYS](body.buffer).reverse();
+  }
   const stored = new ARRAYS[type as keyof typeof ARRAYS](body.buffer);
   const values =
     stored instanceof BigInt64Array || stored instanceof BigUint64Array
@@ -54,18 +78,26 @@ export function readNpy(bytes: Uint8Array, name: string): NumberArray {
       : stored instanceof Float32Array
         ? stored
         : new Float32Array(stored);
-  const fortran = /'fortran_order': *True/.test(header);
-  return { shape, values: fortran ? values.map((_, i) => values[fortranIndex(i, shape)]) : values };
+  if (!fortran) return { shape, values };
+  return transpose({ shape: shape.toReversed(), values }, [...shape.keys()].reverse());
 }
 
-/** Where the element at `index` in C order lies when the first axis varies fastest. */
-function fortranIndex(index: number, shape: number[]): number {
-  let position = 0;
-  for (let axis = shape.length - 1; axis >= 0; axis--) {
-    position = position * shape[axis] + (index % shape[axis]);
-    index = Math.floor(index / shape[axis]);
+/** The array with its axes in another order, as `numpy.transpose` gives it. */
+export function transpose(source: NumberArray, axes: number[]): NumberArray {
+  const shape = axes.map((axis) => source.shape[axis]);
+  const strides = axes.map((axis) => source.shape.slice(axis + 1).reduce((a, b) => a * b, 1));
+  const values = new Float32Array(source.values.length);
+  const counters = shape.map(() => 0);
+  for (let to = 0, from = 0; to < values.length; to++) {
+    values[to] = source.values[from];
+    for (let axis = shape.length - 1; axis >= 0; axis--) {
+      from += strides[axis];
+      if (++counters[axis] < shape[axis]) break;
+      from -= strides[axis] * shape[axis];
+      counters[axis] = 0;
+    }
   }
-  return position;
+  return { shape, values };
 }
 
 /** One `.npy` member. `type` is NumPy's name for what `data` holds, such as `<f4`. */
