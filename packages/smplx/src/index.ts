@@ -30,5 +30,19 @@ export type { RigClip, RigNode, RigPose } from './retarget/rig.js';
 export { readNpz, writeNpz, type NpzOptions } from './files/npz.js';
 export { placeLike, toOwnFrame } from './own-frame.js';
 export { loopMotion } from './loop.js';
-export { plantFeet, standInPlace } from './legs.js';
+export { plantFeet, standInPlace, standOnFeet } from './legs.js';
 export { expectPartnerLength, fitMotion, pasteMotion } from './splice.js';
+export { handsOf, type HandResult, type Landmark, type Landmarks } from './camera/landmarks.js';
+export {
+  LandmarkTracker,
+  motionFromLandmarks,
+  type Tracked,
+  type TrackerOptions,
+} from './camera/tracker.js';
+export { poseBody, shapeBody, type Body, type PosedBody } from './model/body.js';
+export { bodyLandmarks, type LandmarkOptions, type Landmarks } from './model/landmarks.js';
+export type { BodyModel, BodyModelKind } from './model/model.js';
+export { motionParameters, restJointsOf } from './model/motion.js';
+export { fullPose, type BodyParameters } from './model/parameters.js';
+export { readBodyModel, type BodyModelOptions } from './model/read.js';
+export { turnParameters } from './model/turn.js';
