@@ -1,15 +1,12 @@
 // Between `Motion` and the frames of numbers that the codec reads and writes.
 import {
   createMotion,
-  createWorldPose,
-  JOINT,
   JOINT_COUNT,
   POSE_SIZE,
   quatTo6d,
   resampleMotion,
-  REST_JOINTS,
   sixDToQuat,
-  worldPose,
+  standOnFeet,
   type Motion,
 } from '@dyad/smplx';
 import { FACE_CHANNEL, featureWidth, ROOT_CHANNEL, type CodecConfig } from './config.js';
@@ -77,12 +74,9 @@ export class FeatureWriter {
   }
 }
 
-const FEET = [JOINT.left_ankle, JOINT.right_ankle, JOINT.left_foot, JOINT.right_foot];
-
 /** Turns successive frames of decoded features into one person's motion. */
 export class FeatureReader {
   private readonly pinned: boolean;
-  private readonly world = createWorldPose();
   private readonly ground = [0, 0];
 
   /**
@@ -109,23 +103,13 @@ export class FeatureReader {
         sixDToQuat(motion.rotations, frame * POSE_SIZE + joint * 4, row, joint * 6);
       }
       motion.face?.values.set(row.subarray(FACE_CHANNEL), frame * faceWidth);
-      if (this.pinned) {
-        this.standOnFeet(motion, frame);
-      } else {
+      if (!this.pinned) {
         this.ground[0] += row[ROOT_CHANNEL] / CODEC_FPS;
         this.ground[1] += row[ROOT_CHANNEL + 2] / CODEC_FPS;
         motion.pelvis.set([this.ground[0], row[ROOT_CHANNEL + 1], this.ground[1]], frame * 3);
       }
     }
+    if (this.pinned) standOnFeet(motion);
     return motion;
-  }
-
-  private standOnFeet(motion: Motion, frame: number): void {
-    const { positions } = worldPose(motion, frame, this.world);
-    for (let axis = 0; axis < 3; axis++) {
-      const offsets = FEET.map((joint) => positions[joint * 3 + axis] - REST_JOINTS[joint][axis]);
-      const mean = offsets.reduce((sum, offset) => sum + offset) / FEET.length;
-      motion.pelvis[frame * 3 + axis] -= axis === 1 ? Math.min(...offsets) : mean;
-    }
   }
 }

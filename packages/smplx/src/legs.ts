@@ -95,3 +95,18 @@ function kneeAngle(thigh: vec3, shin: vec3, distance: number): number {
   const bend = Math.acos(Math.min(1, (inPlane - upper ** 2 - lower ** 2) / (2 * upper * lower)));
   return bend - Math.atan2(-shin[2], -shin[1]) + Math.atan2(-thigh[2], -thigh[1]);
 }
+
+const FEET = [JOINT.left_ankle, JOINT.right_ankle, JOINT.left_foot, JOINT.right_foot];
+
+/** Moves the pelvis, in place, to wherever the legs put it when the feet are on the floor about the origin. */
+export function standOnFeet(motion: Motion): void {
+  const world = createWorldPose();
+  for (let frame = 0; frame < motion.frames; frame++) {
+    const { positions } = worldPose(motion, frame, world);
+    for (let axis = 0; axis < 3; axis++) {
+      const offsets = FEET.map((joint) => positions[joint * 3 + axis] - REST_JOINTS[joint][axis]);
+      const mean = offsets.reduce((sum, offset) => sum + offset) / FEET.length;
+      motion.pelvis[frame * 3 + axis] -= axis === 1 ? Math.min(...offsets) : mean;
+    }
+  }
+}
