@@ -1,15 +1,57 @@
-import { Logger, WebIO, type Document, type Node, type Property } from '@gltf-transform/core';
+import { describeAvatar, type AvatarFacts } from '@dyad/smplx';
+import {
+  Logger,
+  WebIO,
+  type Accessor,
+  type Document,
+  type Extension,
+  type GLTF,
+  type Mesh,
+  type Node,
+  type Property,
+} from '@gltf-transform/core';
+import { ALL_EXTENSIONS } from '@gltf-transform/extensions';
 
-export const createIO = (): WebIO => new WebIO().setLogger(new Logger(Logger.Verbosity.SILENT));
+const MESHOPT = /^(EXT|KHR)_meshopt_compression$/;
+/** Draco's decoder cannot be loaded in one way everywhere. */
+const EXTENSIONS = ALL_EXTENSIONS.filter(({ EXTENSION_NAME }) => !EXTENSION_NAME.includes('draco'));
+/** Of all its arrays, unpacked. The largest characters take a few hundred megabytes. */
+const MAX_BYTES = 2 ** 30;
 
-/** Copies the scene of a glb file into `target`, without animations, and returns its top nodes. */
-export async function importAvatar(target: Document, glb: Uint8Array): Promise<Node[]> {
-  // The parser needs an aligned start, which a view may lack.
+export const createIO = (): WebIO =>
+  new WebIO().setLogger(new Logger(Logger.Verbosity.SILENT)).registerExtensions(EXTENSIONS);
+
+/** An avatar's scene in another document. */
+export interface Imported extends AvatarFacts {
+  json: GLTF.IGLTF;
+  tops: Node[];
+  /** By their indices in the file. Those outside its scene are absent. */
+  nodes: Node[];
+}
+
+/** Copies the scene of a .glb or .vrm file into `target`, without animations. */
+export async function importAvatar(target: Document, glb: Uint8Array): Promise<Imported> {
   const io = createIO();
+  // The parser needs an aligned start, which a view may lack.
   const file = await io.binaryToJSON(new Uint8Array(glb)).catch(unreadable);
-  const [extension] = file.json.extensionsRequired ?? [];
-  if (extension) throw new Error(`The file requires ${extension}; export it as plain glTF 2.0.`);
+  const { json } = file;
+  const facts = describeAvatar(glb);
+  json.extensionsRequired = requiredExtensions(json);
+  checkSize(json);
+  const isPacked = [json.extensionsUsed].flat().some((name) => MESHOPT.test(String(name)));
+  if (isPacked) {
+    const { MeshoptDecoder } = await import('meshoptimizer/decoder');
+    await MeshoptDecoder.ready;
+    io.registerDependencies({ 'meshopt.decoder': MeshoptDecoder });
+  }
   const source = (await io.readJSON(file).catch(unreadable)).getRoot();
+
+  for (const extension of source.listExtensionsUsed()) {
+    if (MESHOPT.test(extension.extensionName)) continue;
+    const kept = target.createExtension(extension.constructor as new (into: Document) => Extension);
+    kept.setRequired(kept.isRequired() || extension.isRequired());
+  }
+  source.listMeshes().forEach((mesh, i) => tidyTargets(mesh, i, isPacked));
 
   const copies = new Map<Property, Property>();
   for (const buffer of source.listBuffers()) copies.set(buffer, target.getRoot().listBuffers()[0]);
@@ -24,7 +66,58 @@ export async function importAvatar(target: Document, glb: Uint8Array): Promise<N
     return result;
   };
   const scene = source.getDefaultScene() ?? source.listScenes().at(0);
-  return (scene?.listChildren() ?? []).map((node) => copy(node) as Node);
+  const tops = (scene?.listChildren() ?? []).map((node) => copy(node) as Node);
+  return { ...facts, json, tops, nodes: source.listNodes().map((node) => copies.get(node) as Node) };
+}
+
+/** Those that a reader must know. A VRM is also plain glTF, so its own are not among them. */
+function requiredExtensions({ extensionsRequired = [] }: GLTF.IGLTF): string[] {
+  const names = [extensionsRequired].flat().filter((name) => !/^VRM/.test(name));
+  const unknown = names.find((name) => !EXTENSIONS.some((one) => one.EXTENSION_NAME === name));
+  if (unknown) throw new Error(`The file requires ${unknown}; export it without that extension.`);
+  return names;
+}
+
+/** Compressed and sparse arrays state their own sizes, which the file's length does not bound. */
+function checkSize({ accessors, bufferViews }: GLTF.IGLTF): void {
+  const total = <Item>(items: Item[] | undefined, size: (item: Item) => number): number =>
+    [items ?? []].flat().reduce((sum, item) => sum + (item ? size(item as Item) || 0 : 0), 0);
+  const arrays = total(accessors, ({ count }) => 16 * count);
+  const unpacked = total(bufferViews, ({ extensions }) =>
+    total(Object.values(extensions ?? {}) as Record<string, number>[], (one) => one.count * one.byteStride),
+  );
+  if (Math.max(arrays, unpacked) > MAX_BYTES)
+    throw new Error('The meshes take over 1 GiB; simplify them, or remove morph targets.');
+}
+
+function tidyTargets(mesh: Mesh, index: number, wasPacked: boolean): void {
+  for (const primitive of mesh.listPrimitives()) {
+    const names = primitive.getExtras().targetNames as unknown[] | undefined;
+    primitive.listTargets().forEach((target, i) => {
+      // The reader numbers nameless targets, and targets of one name move together.
+      if (target.getName() === String(i))
+        target.setName(typeof names?.[i] === 'string' ? names[i] : `mesh${index}_target${i}`);
+      if (wasPacked) target.listAttributes().forEach(makeSparse);
+    });
+  }
+}
+
+/**
+ * A face's targets are mostly zeros, which cost nothing while they were compressed. They become
+ * floats, since the writer spoils sparse arrays of normalised integers.
+ */
+function makeSparse(offsets: Accessor): void {
+  offsets.setArray(floats(offsets)).setNormalized(false).setSparse(true);
+}
+
+export function floats(accessor: Accessor): Float32Array<ArrayBuffer> {
+  const width = accessor.getElementSize();
+  const values = new Float32Array(width * accessor.getCount());
+  const element: number[] = [];
+  for (let i = 0; i < values.length / width; i++)
+    values.set(accessor.getElement(i, element), width * i);
+  if (values.every(Number.isFinite)) return values;
+  throw new Error('A mesh holds NaN or infinity; export it again.');
 }
 
 function unreadable(cause: unknown): never {

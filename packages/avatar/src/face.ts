@@ -1,10 +1,7 @@
 import { FEATURE_HOP, paddedSlice, SAMPLE_RATE, VoiceActivityStream } from '@dyad/audio';
+import { FACE_SHAPES } from '@dyad/smplx';
 import { Blinker } from './blink.js';
 import { MouthFollower } from './mouth.js';
-
-/** The weights in one frame of a face track, in order. Each runs from 0 to 1. */
-export const FACE_SHAPES = ['open', 'round', 'spread', 'blink'] as const;
-export type FaceShape = (typeof FACE_SHAPES)[number];
 
 /** Frames a second in a face track. */
 export const FACE_FPS = SAMPLE_RATE / FEATURE_HOP;

@@ -1,5 +1,3 @@
-import { createWorldPose, JOINT, PARENTS, worldPose, type Motion } from '@dyad/smplx';
-import type { Node } from '@gltf-transform/core';
 import { quat, vec3 } from 'gl-matrix';
 
 /** Degrees that the eyes can turn in the head. Lids do not follow them, so pitch is kept small. */
@@ -12,33 +10,6 @@ export interface HeadPath {
   positions: Float32Array;
   /** [frames, 4] */
   rotations: Float32Array;
-}
-
-/** The path of the head of a rig, which stands at `stand` and whose pelvis follows `motion`. */
-export function headPath(stand: Node, joints: Node[], motion: Motion): HeadPath {
-  const rest: [number, number, number][] = [];
-  joints.forEach((node, joint) => {
-    const [x, y, z] = vec3.add([0, 0, 0], rest[PARENTS[joint]] ?? [0, 0, 0], node.getTranslation());
-    rest.push([x, y, z]);
-  });
-  const pose = createWorldPose();
-  const [left, right] = [JOINT.left_eye_smplhf, JOINT.right_eye_smplhf].map((eye) =>
-    pose.positions.subarray(3 * eye, 3 * eye + 3),
-  );
-  const head = pose.rotations.subarray(4 * JOINT.head, 4 * JOINT.head + 4);
-  const [placement, turn] = [stand.getMatrix(), stand.getRotation()];
-  const [position, rotation] = [vec3.create(), quat.create()];
-  const positions = new Float32Array(motion.frames * 3);
-  const rotations = new Float32Array(motion.frames * 4);
-  for (let frame = 0; frame < motion.frames; frame++) {
-    worldPose(motion, frame, pose, rest);
-    positions.set(
-      vec3.transformMat4(position, vec3.lerp(position, left, right, 0.5), placement),
-      3 * frame,
-    );
-    rotations.set(quat.multiply(rotation, turn, head), 4 * frame);
-  }
-  return { fps: motion.fps, positions, rotations };
 }
 
 /** Rotation keys, [frames, 4], that keep a person's eyes on their partner's, within reach. */

@@ -1,9 +1,8 @@
 import type { Vector } from '@dyad/gaussian-splat';
-import { JOINT, JOINT_NAMES } from '@dyad/smplx';
 import type { Accessor, Animation, Node, vec3, vec4 } from '@gltf-transform/core';
 import { mat4, quat } from 'gl-matrix';
-import type { Rig } from './rig.js';
-import { createStage, place, placePair, type Performer, type Staging } from './stage.js';
+import { morphWeight } from './rig.js';
+import { createStage, place, placePair, type Performer, type Placed, type Staging } from './stage.js';
 
 /** One person at one moment. With the `cloud` of their avatar, it is an instance to draw. */
 export interface Pose {
@@ -24,17 +23,17 @@ export async function poseScene(
   const people = await placePair(stage, a, b, staging);
   return (seconds) => {
     seek(stage.animation, seconds);
-    return { a: readPose(people.a.rig), b: readPose(people.b.rig) };
+    return { a: readPose(people.a, seconds), b: readPose(people.b, seconds) };
   };
 }
 
 /** One person in their own frame, with no partner to look at. */
 export async function posePerson(performer: Performer): Promise<(seconds: number) => Pose> {
   const stage = createStage();
-  const { rig } = await place(stage, stage.document.createNode(), performer);
+  const person = await place(stage, stage.document.createNode(), performer);
   return (seconds) => {
     seek(stage.animation, seconds);
-    return readPose(rig);
+    return readPose(person, seconds);
   };
 }
 
@@ -60,18 +59,16 @@ function seek(animation: Animation, seconds: number): void {
   }
 }
 
-function readPose({ nodes, bones, morphs }: Rig): Pose {
+function readPose({ rig: { bones, morphs }, head }: Placed, seconds: number): Pose {
   const joints = new Float32Array(16 * bones.length);
   bones.forEach(({ node, inverseBind }, bone) =>
     mat4.multiply(joints.subarray(16 * bone), node.getWorldMatrix(), inverseBind),
   );
-  const morphWeights = Float32Array.from(
-    morphs,
-    ({ node, target }) => node.getWeights()[target] ?? node.getMesh()?.getWeights()[target] ?? 0,
-  );
-  const [left, right] = [JOINT.left_eye_smplhf, JOINT.right_eye_smplhf].map((eye) =>
-    (nodes.find((node) => node.getName() === JOINT_NAMES[eye]) as Node).getWorldTranslation(),
-  );
-  const [x, y, z] = left.map((value, axis) => (value + right[axis]) / 2);
+  const morphWeights = Float32Array.from(morphs, ({ node, target }) => morphWeight(node, target));
+  const frame = Math.min(head.positions.length / 3 - 1, Math.max(0, seconds * head.fps));
+  const [x, y, z] = [0, 1, 2].map((axis) => {
+    const [from, to] = [Math.floor, Math.ceil].map((round) => head.positions[3 * round(frame) + axis]);
+    return from + (frame % 1) * (to - from);
+  });
   return { joints, morphWeights, eyes: [x, y, z] };
 }

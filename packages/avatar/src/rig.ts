@@ -1,5 +1,9 @@
 import type { Mesh, Node, Skin } from '@gltf-transform/core';
 import { mat4 } from 'gl-matrix';
+import type { Imported } from './documents.js';
+
+/** Splats are sized for every target that they keep, and store each whole. */
+const FEW_TARGETS = 16;
 
 export interface Bone {
   node: Node;
@@ -7,13 +11,15 @@ export interface Bone {
   inverseBind: mat4;
 }
 
-/** Numbers an avatar's bones and morph targets, alike for its splats and for their poses. */
+/**
+ * Numbers an avatar's bones and morph targets, alike for its splats and for their poses. Its bind
+ * pose is in metres and faces +Z, whatever space the file's meshes are in.
+ */
 export interface Rig {
-  nodes: Node[];
   /** Each skin's joints, and the node of each mesh that has no skin. */
   bones: Bone[];
-  /** The nodes with meshes, and where the bones of each begin. */
-  parts: { node: Node; mesh: Mesh; firstBone: number }[];
+  /** The nodes with meshes, where the bones of each begin, and the way from the mesh to the bind pose. */
+  parts: { node: Node; mesh: Mesh; firstBone: number; toBind: mat4 }[];
   /** Targets of one name move together, as the first mesh that has it says. */
   morphs: { name: string; node: Node; target: number }[];
 }
@@ -21,32 +27,49 @@ export interface Rig {
 export const targetNames = (mesh: Mesh): string[] =>
   (mesh.listPrimitives()[0]?.listTargets() ?? []).map((target) => target.getName());
 
-/** `tops` must still stand where their file put them. */
-export function rigOf(tops: Node[]): Rig {
-  const rig: Rig = { nodes: [], bones: [], parts: [], morphs: [] };
-  for (const top of tops) top.traverse((node) => rig.nodes.push(node));
-  const starts = new Map<Skin | Node, number>();
-  for (const node of rig.nodes) {
+export const morphWeight = (node: Node, target: number): number =>
+  node.getWeights()[target] ?? node.getMesh()?.getWeights()[target] ?? 0;
+
+/** The avatar must still stand where its file put it. */
+export function rigOf({ tops, nodes, targets, unit, facing }: Imported): Rig {
+  const rig: Rig = { bones: [], parts: [], morphs: [] };
+  const upright = mat4.fromRotationTranslationScale([], facing, [0, 0, 0], [unit, unit, unit]);
+  const binds = new Map<Skin | Node, { firstBone: number; toBind: mat4 }>();
+  const addPart = (node: Node): void => {
     const [mesh, skin] = [node.getMesh(), node.getSkin()];
-    if (!mesh) continue;
-    const firstBone = starts.get(skin ?? node) ?? rig.bones.length;
-    if (!starts.has(skin ?? node)) rig.bones.push(...(skin ? jointsOf(skin) : [rigid(node)]));
-    starts.set(skin ?? node, firstBone);
-    rig.parts.push({ node, mesh, firstBone });
-    targetNames(mesh).forEach((name, target) => {
-      if (!rig.morphs.some((morph) => morph.name === name)) rig.morphs.push({ name, node, target });
-    });
+    if (!mesh) return;
+    let bind = binds.get(skin ?? node);
+    if (!bind) {
+      const bones = skin ? jointsOf(skin) : [{ node, inverseBind: mat4.create() }];
+      // Exporters hide scales, axes and quantisation in the inverse binds; the first bone undoes them.
+      const toBind = mat4.multiply([], upright, bones[0].node.getWorldMatrix());
+      mat4.multiply(toBind, toBind, bones[0].inverseBind);
+      const fromBind = mat4.invert([], toBind) ?? mat4.create();
+      for (const { inverseBind } of bones) mat4.multiply(inverseBind, inverseBind, fromBind);
+      binds.set(skin ?? node, (bind = { firstBone: rig.bones.length, toBind }));
+      rig.bones.push(...bones);
+    }
+    rig.parts.push({ node, mesh, ...bind });
+  };
+  for (const top of tops) top.traverse(addPart);
+
+  const all = rig.parts.flatMap(({ node, mesh }) =>
+    targetNames(mesh).map((name, target) => ({ name, node, target })),
+  );
+  const keepsAll = new Set(all.map(({ name }) => name)).size <= FEW_TARGETS;
+  for (const { name, node, target } of all) {
+    const isDriven = targets.some((one) => nodes[one.node] === node && one.target === target);
+    const isWanted = keepsAll || isDriven || morphWeight(node, target) !== 0;
+    if (isWanted && !rig.morphs.some((morph) => morph.name === name))
+      rig.morphs.push({ name, node, target });
   }
   return rig;
 }
 
 function jointsOf(skin: Skin): Bone[] {
+  if (skin.listJoints().length === 0) throw new Error('A skin has no joints; export the file again.');
   return skin.listJoints().map((node, joint) => ({
     node,
     inverseBind: (skin.getInverseBindMatrices()?.getElement(joint, []) ?? mat4.create()) as mat4,
   }));
-}
-
-function rigid(node: Node): Bone {
-  return { node, inverseBind: mat4.invert(mat4.create(), node.getWorldMatrix()) ?? mat4.create() };
 }

@@ -1,6 +1,5 @@
-import type { FaceShape } from './face.js';
+import type { FaceShape } from '@dyad/smplx';
 import { createStage, place, placePair, type Performer, type Stage, type Staging } from './stage.js';
-import { packRotations } from './tracks.js';
 import { writeAnimatedGlb } from './write.js';
 
 export interface Scene {
@@ -20,13 +19,12 @@ export async function buildScene(a: Performer, b: Performer, staging?: Staging):
 export async function buildPerson(
   performer: Performer,
 ): Promise<{ glb: Uint8Array; missing: FaceShape[] }> {
-  const stage = createStage();
-  const { missing } = await place(stage, stage.document.createNode('person'), performer);
+  const stage = createStage('motion');
+  const { missing } = await place(stage, stage.document.createNode(), performer);
   return { glb: await write(stage), missing };
 }
 
 function write({ document, animation }: Stage): Promise<Uint8Array> {
-  packRotations(animation);
   const [buffer] = document.getRoot().listBuffers();
   for (const accessor of document.getRoot().listAccessors()) {
     // Replacing a track can leave its keys unused, with the root as their only parent.

@@ -1,18 +1,20 @@
 // People as glTF nodes under one animation, which `buildScene` writes and `poseScene` plays.
-import { JOINT, JOINT_NAMES, type Motion } from '@dyad/smplx';
-import { addMotion } from '@dyad/smplx/gltf';
-import { Document, type Accessor, type Animation, type Node } from '@gltf-transform/core';
+import { JOINT, POSE_SIZE, Puppet, type FaceShape, type JointMap, type Motion } from '@dyad/smplx';
+import { Document, type Animation, type Node } from '@gltf-transform/core';
+import { animateBody } from './body.js';
 import { importAvatar } from './documents.js';
-import { FACE_SHAPES, type FaceShape } from './face.js';
-import { gazeTrack, headPath, type HeadPath } from './gaze.js';
+import { gazeTrack, type HeadPath } from './gaze.js';
 import { animateFace } from './morphs.js';
 import { rigOf, type Rig } from './rig.js';
-import { addTrack, findTrack, packRotations } from './tracks.js';
-import { twistTracks } from './twist.js';
+import { addRotations, packRotation } from './tracks.js';
+
+const EYES = ['left_eye_smplhf', 'right_eye_smplhf'] as const;
 
 export interface Performer {
-  /** A glb file of a person whose nodes are named as SMPL-X's joints and unrotated at rest. */
+  /** The bytes of a rigged .glb or .vrm file. */
   avatar: Uint8Array;
+  /** The avatar's bones for the joints whose names are not recognised. */
+  map?: JointMap;
   /** In the person's own frame: at the origin, facing +Z. */
   motion: Motion;
   /** [frames, 4], from `FaceStream` or `followFaces`. Without it the face rests. */
@@ -39,11 +41,11 @@ export interface Stage {
   animation: Animation;
 }
 
-export function createStage(): Stage {
+export function createStage(name = 'conversation'): Stage {
   const document = new Document();
   document.createBuffer();
-  document.getRoot().setDefaultScene(document.createScene('conversation'));
-  return { document, animation: document.createAnimation('conversation') };
+  document.getRoot().setDefaultScene(document.createScene(name));
+  return { document, animation: document.createAnimation(name) };
 }
 
 /** Stands two people face to face, A on the left as seen from +Z. */
@@ -77,58 +79,42 @@ export async function placePair(
 
 /** Hangs a person from the node `stand`, and keys their performance. */
 export async function place(
-  { document, animation }: Stage,
+  stage: Stage,
   stand: Node,
-  performer: Performer,
+  { avatar, map, motion, face = new Float32Array() }: Performer,
 ): Promise<Placed> {
-  const scene = document.getRoot().listScenes()[0].addChild(stand);
-  const tops = await importAvatar(document, performer.avatar);
-  const rig = rigOf(tops);
-  for (const top of tops) {
+  const imported = await importAvatar(stage.document, avatar);
+  const { nodes, unit } = imported;
+  const puppet = new Puppet(avatar, { map });
+  const rig = rigOf(imported);
+  const scene = stage.document.getRoot().listScenes()[0].addChild(stand.setScale([unit, unit, unit]));
+  for (const top of imported.tops) {
     // A skinned mesh goes where its joints do, and glTF wants it at the top of the scene.
     if (top.getSkin() && !top.listChildren().length)
-      scene.addChild(top.setName(`${stand.getName()}_${top.getName()}`));
+      scene.addChild(top.setName([stand.getName(), top.getName()].filter(Boolean).join('_')));
     else stand.addChild(top);
   }
-  return { ...perform(document, animation, stand, rig.nodes, performer), rig };
+  const { times, head } = animateBody(stage, stand, nodes, puppet, motion);
+  animateFace(stage, nodes, puppet.targets, face, (motion.frames - 1) / motion.fps);
+
+  const lookAt = (partner: HeadPath): void => {
+    if (EYES.some((eye) => moves(motion, JOINT[eye]))) return;
+    const gaze = gazeTrack(head, partner);
+    puppet.bones.forEach(({ node, joint }, bone) => {
+      if (!EYES.some((eye) => eye === joint)) return;
+      const keys = new Int16Array(gaze.length);
+      for (let key = 0; key < motion.frames; key++)
+        packRotation(keys, key, puppet.eyeRotation(bone, gaze.subarray(4 * key, 4 * key + 4)));
+      addRotations(stage, nodes[node], times, keys);
+    });
+  };
+  return { lookAt, head, missing: puppet.lacks.shapes, rig };
 }
 
-/** Keys one person's body and face on the nodes of their avatar. */
-function perform(
-  document: Document,
-  animation: Animation,
-  stand: Node,
-  nodes: Node[],
-  { motion, face = new Float32Array() }: Performer,
-): Omit<Placed, 'rig'> {
-  if (face.length % FACE_SHAPES.length || !face.every(Number.isFinite)) {
-    throw new Error(
-      `A face track needs ${FACE_SHAPES.length} finite weights a frame; take it from FaceStream.`,
-    );
+function moves({ rotations, frames }: Motion, joint: number): boolean {
+  for (let frame = 1; frame < frames; frame++) {
+    for (let at = 4 * joint; at < 4 * joint + 4; at++)
+      if (Math.abs(rotations[frame * POSE_SIZE + at] - rotations[at]) >= 1e-7) return true;
   }
-  addMotion(document, animation, nodes, motion);
-  const joints = JOINT_NAMES.map((name) => nodes.find((node) => node.getName() === name) as Node);
-  const travel = findTrack(animation, joints[JOINT.pelvis], 'translation');
-  const times = travel.getInput() as Accessor;
-  const rotations = (keys: Float32Array<ArrayBuffer>) =>
-    document.createAccessor().setType('VEC4').setArray(keys);
-
-  for (const [node, keys] of twistTracks(joints, motion)) {
-    addTrack(document, animation, node, 'rotation', times, rotations(keys));
-  }
-  // Packing now keeps only one person's floats in memory at a time.
-  packRotations(animation);
-
-  const pelvis = travel.getOutput()?.getArray() as Float32Array;
-  const head = headPath(stand, joints, { ...motion, pelvis });
-  const lookAt = (partner: HeadPath) => {
-    const eyes = [JOINT.left_eye_smplhf, JOINT.right_eye_smplhf].map((eye) =>
-      findTrack(animation, joints[eye], 'rotation'),
-    );
-    if (eyes.some((eye) => eye.getInput()?.getCount() !== 1)) return;
-    const gaze = rotations(gazeTrack(head, partner));
-    for (const eye of eyes) eye.setInput(times).setOutput(gaze);
-  };
-  const seconds = (motion.frames - 1) / motion.fps;
-  return { lookAt, head, missing: animateFace(document, animation, nodes, face, seconds) };
+  return false;
 }

@@ -9,20 +9,38 @@ export interface Image {
   data: Uint8Array;
 }
 
+const DECODERS = new Map([
+  ['image/png', decodePng],
+  ['image/jpeg', decodeJpeg],
+  ['image/webp', decodeWebp],
+]);
+
 export async function decodeImage(texture: Texture): Promise<Image> {
   const [bytes, type] = [texture.getImage(), texture.getMimeType()];
   try {
-    if (!bytes || !['image/png', 'image/jpeg'].includes(type)) throw new Error(`it is ${type}`);
+    const decode = DECODERS.get(type);
+    if (!bytes || !decode) throw new Error(`it is ${type}`);
     if (texture.getSize()?.some((side) => side > MAX_SIDE)) throw new Error('it is too large');
-    if (type === 'image/png') return await decodePng(bytes);
-    const { default: jpeg } = await import('jpeg-js');
-    return jpeg.decode(bytes, { useTArray: true, maxMemoryUsageInMB: 2048 });
+    return await decode(bytes);
   } catch (cause) {
     throw new Error(
-      `A texture cannot be read (${(cause as Error).message}); export PNG or JPEG of at most ${MAX_SIDE} pixels a side.`,
+      `A texture cannot be read (${(cause as Error).message}); export PNG, JPEG or WebP of at most ${MAX_SIDE} pixels a side.`,
       { cause },
     );
   }
+}
+
+async function decodeJpeg(bytes: Uint8Array): Promise<Image> {
+  const { default: jpeg } = await import('jpeg-js');
+  return jpeg.decode(bytes, { useTArray: true, maxMemoryUsageInMB: 2048 });
+}
+
+async function decodeWebp(bytes: Uint8Array): Promise<Image> {
+  const { WebPDecoder } = await import('image-in-browser/lib/src/formats/webp-decoder.js');
+  const image = new WebPDecoder().decode({ bytes });
+  if (!image) throw new Error('it is damaged');
+  const { width, height } = image;
+  return { width, height, data: image.convert({ numChannels: 4, alpha: 255 }).toUint8Array() };
 }
 
 async function decodePng(bytes: Uint8Array): Promise<Image> {

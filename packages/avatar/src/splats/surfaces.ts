@@ -1,6 +1,8 @@
 // An avatar's primitives as plain arrays, in the bind pose.
-import { Primitive, type Accessor, type Texture, type TextureInfo } from '@gltf-transform/core';
+import { Primitive, type Texture, type TextureInfo } from '@gltf-transform/core';
+import type { Transform } from '@gltf-transform/extensions';
 import { mat3, vec3 } from 'gl-matrix';
+import { floats } from '../documents.js';
 import { targetNames, type Rig } from '../rig.js';
 import { bilinear, decodeImage, type Image, type Sampler } from './images.js';
 
@@ -40,11 +42,13 @@ export async function readSurfaces(rig: Rig): Promise<Surface[]> {
         texture?: Texture | null,
         info?: TextureInfo | null,
       ): Promise<TextureMap | undefined> => {
-        const uvs = primitive.getAttribute(`TEXCOORD_${info?.getTexCoord()}`);
+        const transform = info?.getExtension<Transform>('KHR_texture_transform');
+        const set = transform?.getTexCoord() ?? info?.getTexCoord();
+        const uvs = primitive.getAttribute(`TEXCOORD_${set}`);
         if (!texture || !info || !uvs) return undefined;
         const image = images.get(texture) ?? (await decodeImage(texture));
         images.set(texture, image);
-        return { sample: bilinear(image, info), uvs: floats(uvs) };
+        return { sample: bilinear(image, info), uvs: transformed(floats(uvs), transform) };
       };
       const mode = primitive.getMode();
       // Points and lines have no area to cover.
@@ -83,7 +87,7 @@ function isDepthPass(primitive: Primitive, primitives: Primitive[]): boolean {
 
 function readVertices(
   primitive: Primitive,
-  { node, mesh, firstBone }: Rig['parts'][number],
+  { node, mesh, firstBone, toBind }: Rig['parts'][number],
   rig: Rig,
 ) {
   const attribute = (name: string): Float32Array | undefined => {
@@ -101,14 +105,11 @@ function readVertices(
   });
 
   const skin = node.getSkin();
-  if (!skin) {
-    const matrix = node.getWorldMatrix();
-    const [linear, normal] = [mat3.fromMat4(mat3.create(), matrix), mat3.create()];
-    mat3.normalFromMat4(normal, matrix);
-    eachVector(positions, (v) => vec3.transformMat4(v, v, matrix));
-    eachVector(normals, (v) => vec3.normalize(v, vec3.transformMat3(v, v, normal)));
-    for (const moves of offsets) eachVector(moves, (v) => vec3.transformMat3(v, v, linear));
-  }
+  const linear = mat3.fromMat4([], toBind);
+  const normal = mat3.normalFromMat4([], toBind) ?? linear;
+  eachVector(positions, (v) => vec3.transformMat4(v, v, toBind));
+  eachVector(normals, (v) => vec3.normalize(v, vec3.transformMat3(v, v, normal)));
+  for (const moves of offsets) eachVector(moves, (v) => vec3.transformMat3(v, v, linear));
   const joints = (skin && attribute('JOINTS_0')) ?? new Float32Array(4 * count);
   const weights = (skin && attribute('WEIGHTS_0')) ?? new Float32Array(4 * count).fill(0.25);
   const jointCount = skin?.listJoints().length ?? 1;
@@ -125,14 +126,15 @@ function readVertices(
   return { indices, positions, normals, tints, bones, weights, offsets };
 }
 
-function floats(accessor: Accessor): Float32Array {
-  const width = accessor.getElementSize();
-  const values = new Float32Array(width * accessor.getCount());
-  const element: number[] = [];
-  for (let i = 0; i < values.length / width; i++)
-    values.set(accessor.getElement(i, element), width * i);
-  if (values.every(Number.isFinite)) return values;
-  throw new Error('A mesh holds NaN or infinity; export it again.');
+function transformed(uvs: Float32Array, transform?: Transform | null): Float32Array {
+  if (!transform) return uvs;
+  const [scale, angle, offset] = [transform.getScale(), transform.getRotation(), transform.getOffset()];
+  for (let at = 0; at < uvs.length; at += 2) {
+    const [u, v] = [scale[0] * uvs[at], scale[1] * uvs[at + 1]];
+    uvs[at] = offset[0] + Math.cos(angle) * u + Math.sin(angle) * v;
+    uvs[at + 1] = offset[1] - Math.sin(angle) * u + Math.cos(angle) * v;
+  }
+  return uvs;
 }
 
 function eachVector(values: Float32Array | undefined, change: (vector: vec3) => void): void {
