@@ -120,6 +120,11 @@ export function addMotion(
   animation.setExtras({ ...animation.getExtras(), fps: motion.fps });
 }
 
+export function addFaceAndMask(document: Document, { face, valid }: Motion): void {
+  if (face?.width) createAccessor(document, 'SCALAR', face.values.slice()).setName(FACE_ACCESSOR);
+  if (valid) createAccessor(document, 'SCALAR', valid.slice()).setName(VALID_ACCESSOR);
+}
+
 /** The motion as a binary glTF file: our skeleton, no mesh, one animation. */
 export async function writeGlb(motion: Motion): Promise<Uint8Array> {
   const document = new Document();
@@ -150,8 +155,6 @@ export async function writeGlb(motion: Motion): Promise<Uint8Array> {
   skin.setInverseBindMatrices(createAccessor(document, 'MAT4', Float32Array.from(inverseBinds)));
   for (const node of nodes) skin.addJoint(node);
 
-  const { face, valid } = motion;
-  if (face?.width) createAccessor(document, 'SCALAR', face.values.slice()).setName(FACE_ACCESSOR);
-  if (valid) createAccessor(document, 'SCALAR', valid.slice()).setName(VALID_ACCESSOR);
+  addFaceAndMask(document, motion);
   return new WebIO().writeBinary(document);
 }

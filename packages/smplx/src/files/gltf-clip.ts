@@ -1,11 +1,18 @@
-import type { Accessor, Animation, AnimationSampler, Document, Node } from '@gltf-transform/core';
-import type { RigClip, RigNode, RigPose } from '../retarget/rig.js';
+import {
+  type Accessor,
+  type AnimationSampler,
+  type Document,
+  MathUtils,
+  type Node,
+} from '@gltf-transform/core';
+import { checkRigSize, type RigClip, type RigNode, type RigPose } from '../retarget/rig.js';
 import { normalizeQuat, slerpQuats } from '../rotations.js';
+import { damaged } from './gltf-open.js';
 import { checkFrameCount } from './limits.js';
 
 /** For keyframed animation, which has no frame rate of its own. */
 const DEFAULT_FPS = 30;
-const WIDTHS: Record<string, number | undefined> = { translation: 3, rotation: 4, scale: 3 };
+const WIDTHS = new Map<unknown, number>(Object.entries({ translation: 3, rotation: 4, scale: 3 }));
 
 interface Track {
   times: ArrayLike<number>;
@@ -18,10 +25,8 @@ interface Track {
 function floats(accessor: Accessor | null): ArrayLike<number> {
   const array = accessor?.getArray() ?? [];
   if (!accessor?.getNormalized()) return array;
-  const elements = Array.from({ length: accessor.getCount() }, (_, i) =>
-    accessor.getElement<number[]>(i, []),
-  );
-  return elements.flat();
+  const type = accessor.getComponentType();
+  return Float64Array.from(array, (value) => MathUtils.decodeNormalizedInt(value, type));
 }
 
 function readTrack(sampler: AnimationSampler | null, width: number): Track {
@@ -34,6 +39,7 @@ function readTrack(sampler: AnimationSampler | null, width: number): Track {
       'An animation track has keys and values that do not match; export the file again.',
     );
   }
+  if (!Number.isFinite(times[0] + times[times.length - 1])) damaged();
   return { times, values, width, interpolation };
 }
 
@@ -93,56 +99,89 @@ function uniformScale(scale: ArrayLike<number>, node: Node): number {
   const [x, y, z] = [scale[0], scale[1], scale[2]];
   if (x >= 0 && Math.abs(y - x) + Math.abs(z - x) <= 0.02 * x) return x;
   throw new Error(
-    `The node "${node.getName()}" is stretched or mirrored; apply its scale before exporting.`,
+    `The node ${JSON.stringify(node.getName())} is stretched or mirrored; apply its scale before exporting.`,
   );
 }
 
-/** The document's node trees, less the props and meshes that hang from them, under one animation. */
-export function gltfClip(document: Document, animation: Animation): RigClip {
+function numbers<T extends number[]>(values: T, length: number): T {
+  return Array.isArray(values) && values.length === length && values.every(Number.isFinite)
+    ? values
+    : damaged();
+}
+
+/** The nodes whose scale reaches a bone, and must therefore be uniform. */
+function nodesAbove(bones: (Node | null | undefined)[]): Set<Node> {
+  const above = new Set<Node>();
+  for (const bone of bones) {
+    for (let at = bone?.getParentNode(); at && !above.has(at); at = at.getParentNode())
+      above.add(at);
+  }
+  return above;
+}
+
+export interface GltfClip extends RigClip {
+  /** [frames, 4] the local rotations of a node, by its index in the file, if it has any. */
+  rotationsOf(node: number): Float64Array | undefined;
+}
+
+/**
+ * The document's node trees, less the props and meshes that hang from them, under its one
+ * animation. `humanoid` holds the file's index of each joint's node, where it declares them.
+ */
+export function gltfClip(document: Document, humanoid?: readonly number[]): GltfClip {
+  const root = document.getRoot();
+  const [animation] = root.listAnimations();
+  const all = root.listNodes();
+  const declared = new Set(humanoid?.map((node) => all[node]));
+  const isProp = (node: Node | null): boolean =>
+    !node || (node.getMesh() !== null && node.listChildren().length === 0 && !declared.has(node));
+  const moved = animation.listChannels().map((channel) => channel.getTargetNode());
+  const skinned = root.listSkins().flatMap((skin) => skin.listJoints());
+  const scaling = nodesAbove([...declared, ...skinned, ...moved.filter((node) => !isProp(node))]);
+
   const indices = new Map<Node | null, number>();
   const nodes: RigNode[] = [];
-  const queue = document
-    .getRoot()
-    .listNodes()
-    .filter((node) => !node.getParentNode());
+  const queue = all.filter((node) => !node.getParentNode());
   for (const node of queue) {
-    const children = node.listChildren();
-    if (children.length === 0 && node.getMesh()) continue;
+    if (isProp(node)) continue;
     indices.set(node, nodes.length);
+    const scale = numbers(node.getScale(), 3);
     nodes.push({
       name: node.getName(),
       parent: indices.get(node.getParentNode()) ?? -1,
-      translation: node.getTranslation(),
-      rotation: node.getRotation(),
-      scale: children.length > 0 ? uniformScale(node.getScale(), node) : 1,
+      translation: numbers(node.getTranslation(), 3),
+      rotation: numbers(node.getRotation(), 4),
+      scale: scaling.has(node) ? uniformScale(scale, node) : scale[0],
     });
-    queue.push(...children);
+    for (const child of node.listChildren()) queue.push(child);
   }
+  checkRigSize(nodes);
 
   const channels = animation.listChannels().flatMap((channel) => {
     const target = channel.getTargetNode();
     const path = channel.getTargetPath();
     const node = indices.get(target);
-    const width = WIDTHS[path ?? ''];
+    const width = WIDTHS.get(path);
     if (!target || node === undefined || !width) return [];
-    if (path === 'scale' && target.listChildren().length === 0) return [];
+    if (path === 'scale' && !scaling.has(target)) return [];
     return [{ target, node, path, track: readTrack(channel.getSampler(), width) }];
   });
   if (channels.length === 0) {
     throw new Error('The animation moves no bones; export it with its skeleton.');
   }
   const tracks = channels.map(({ track }) => track);
-  const start = Math.min(...tracks.map(({ times }) => times[0]));
-  const end = Math.max(...tracks.map(({ times }) => times[times.length - 1]));
+  const start = tracks.reduce((first, { times }) => Math.min(first, times[0]), Infinity);
+  const end = tracks.reduce((last, { times }) => Math.max(last, times[times.length - 1]), start);
   const stated = animation.getExtras().fps;
   const fps = typeof stated === 'number' && stated > 0 ? stated : inferFrameRate(tracks);
   const frames = Math.round((end - start) * fps) + 1;
   checkFrameCount(frames);
 
+  // Rounded as the keys were, so that a frame lands on its key exactly.
+  const timeOf = (frame: number): number => Math.fround(start + frame / fps);
   const scale = new Float64Array(3);
   const sample = (frame: number, pose: RigPose): void => {
-    // Rounded as the keys were, so that a frame lands on its key exactly.
-    const time = Math.fround(start + frame / fps);
+    const time = timeOf(frame);
     for (const { target, node, path, track } of channels) {
       if (path === 'rotation') sampleTrack(pose.rotations, node * 4, track, time);
       else if (path === 'translation') sampleTrack(pose.translations, node * 3, track, time);
@@ -152,5 +191,22 @@ export function gltfClip(document: Document, animation: Animation): RigClip {
       }
     }
   };
-  return { nodes, fps, frames, sample };
+  const rotationsOf = (node: number): Float64Array | undefined => {
+    const channel = channels.find(
+      ({ target, path }) => target === all[node] && path === 'rotation',
+    );
+    if (!channel) return undefined;
+    const rotations = new Float64Array(frames * 4);
+    for (let frame = 0; frame < frames; frame++)
+      sampleTrack(rotations, frame * 4, channel.track, timeOf(frame));
+    return rotations;
+  };
+  return {
+    nodes,
+    fps,
+    frames,
+    sample,
+    rotationsOf,
+    humanoid: humanoid?.map((node) => indices.get(all[node]) ?? -1),
+  };
 }

@@ -33,10 +33,9 @@ const THUMB = ['Metacarpal', 'Proximal', 'Distal'];
 
 function boneNames(thumb: string[]): string[] {
   return JOINT_NAMES.map((name) => {
-    const side = /^left|^right/.exec(name)?.[0] ?? '';
-    const part = name.slice(side && side.length + 1 || 0);
-    const finger = side && /\d$/.test(part) ? part.slice(0, -1) : undefined;
-    if (!finger) return side + (PARTS[part] ?? part);
+    const [, side = '', part] = /^(?:(left|right)_)?(.*)$/.exec(name) ?? [];
+    if (!side || !/\d$/.test(part)) return side + (PARTS[part] ?? part);
+    const finger = part.slice(0, -1);
     return side + PARTS[finger] + (finger === 'thumb' ? thumb : FINGER)[Number(part.at(-1)) - 1];
   });
 }
@@ -50,7 +49,7 @@ type Bones = Record<string, { node?: unknown } | undefined>;
 interface Extensions {
   VRM?: { humanoid?: { humanBones?: ({ bone?: string; node?: unknown } | undefined)[] } };
   VRMC_vrm?: { humanoid?: { humanBones?: Bones } };
-  VRMC_vrm_animation?: { humanoid?: { humanBones?: Bones } };
+  VRMC_vrm_animation?: { humanoid?: { humanBones?: Bones }; lookAt?: { node?: unknown } };
 }
 
 /** The humanoid in a glTF file's JSON; `undefined` for plain glTF. */
@@ -76,4 +75,10 @@ export function humanoidOf(json: { nodes?: unknown[]; extensions?: object }): Hu
     version: '0.x',
     nodes: VRM0_BONES.map((bone) => index(bone, bones.find((entry) => entry?.bone === bone)?.node)),
   };
+}
+
+/** The node whose rotation is the gaze of a VRMA file, or -1. */
+export function gazeNodeOf(json: { extensions?: object }): number {
+  const node = (json.extensions as Extensions | undefined)?.VRMC_vrm_animation?.lookAt?.node;
+  return typeof node === 'number' ? node : -1;
 }

@@ -1,22 +1,23 @@
-import { quat, type ReadonlyQuat, type ReadonlyVec3, vec3 } from 'gl-matrix';
+import { type quat, vec3 } from 'gl-matrix';
 import { BONE_ENDS, boneDirection, direction, swing } from '../bones.js';
 import { JOINT, JOINT_NAMES, PARENTS } from '../joints.js';
 import { REST_JOINTS } from '../rest-joints.js';
 import { positionOf, type RigNode, type RigPose } from './rig.js';
+import { followedBy, LEFT, turned, twist, UP } from './turns.js';
 
-const UP: ReadonlyVec3 = [0, 1, 0];
 /** Bones that point the same way on any body in the same pose. */
-const AIMED = /hip|knee|shoulder|elbow|wrist|index|middle|ring|pinky|thumb/;
+export const AIMED = /hip|knee|shoulder|elbow|wrist|index|middle|ring|pinky|thumb/;
 
-const turned = (v: ReadonlyVec3, q: ReadonlyQuat): vec3 => vec3.transformQuat([0, 0, 0], v, q);
-const followedBy = (first: ReadonlyQuat, second: ReadonlyQuat): quat =>
-  quat.multiply([0, 0, 0, 1], second, first);
-
-/** The rotation about `axis` that brings one vector closest to another. */
-function twist(axis: ReadonlyVec3, from: ReadonlyVec3, to: ReadonlyVec3): quat {
-  const sine = vec3.dot(axis, vec3.cross([0, 0, 0], from, to));
-  const cosine = vec3.dot(from, to) - vec3.dot(from, axis) * vec3.dot(to, axis);
-  return quat.setAxisAngle([0, 0, 0, 1], axis, Math.atan2(sine, cosine));
+/** The node at which a joint's bone ends, or -1. Without a joint of ours, a lone child will do. */
+export function boneEnd(
+  nodes: readonly RigNode[],
+  sources: readonly number[],
+  joint: number,
+): number {
+  const end = sources[BONE_ENDS[joint]] ?? -1;
+  if (end >= 0) return end;
+  const children = [...nodes.keys()].filter((child) => nodes[child].parent === sources[joint]);
+  return children.length === 1 && !sources.includes(children[0]) ? children[0] : -1;
 }
 
 /**
@@ -33,23 +34,15 @@ export function alignRestPoses(
   const theirs = (from: number, to: number): vec3 =>
     direction(positionOf(rest, sources[from]), positionOf(rest, sources[to]));
   const ours = (from: number, to: number): vec3 => direction(REST_JOINTS[from], REST_JOINTS[to]);
-  if (!(theirs(JOINT.left_ankle, JOINT.head)[1] > Math.SQRT1_2)) {
-    throw new Error(
-      'The skeleton does not stand upright at rest; export it with +Y up, in a T-pose or an A-pose.',
-    );
-  }
 
-  /** A bone whose end has no joint of ours may still have an end point: a lone child. */
   const theirBone = (joint: number): vec3 | undefined => {
-    const node = sources[joint];
-    const children = [...nodes.keys()].filter((child) => nodes[child].parent === node);
-    let end = BONE_ENDS[joint] < 0 ? -1 : sources[BONE_ENDS[joint]];
-    if (end < 0 && children.length === 1 && !sources.includes(children[0])) end = children[0];
-    const bone = end < 0 ? undefined : direction(positionOf(rest, node), positionOf(rest, end));
+    const end = boneEnd(nodes, sources, joint);
+    const bone =
+      end < 0 ? undefined : direction(positionOf(rest, sources[joint]), positionOf(rest, end));
     return bone && vec3.length(bone) > 0 ? bone : undefined;
   };
 
-  const heading = twist(UP, [1, 0, 0], theirs(JOINT.right_hip, JOINT.left_hip));
+  const heading = twist(UP, LEFT, theirs(JOINT.right_hip, JOINT.left_hip));
   const aligned: quat[] = [];
   JOINT_NAMES.forEach((name, joint) => {
     let rotation = joint === 0 ? heading : aligned[PARENTS[joint]];

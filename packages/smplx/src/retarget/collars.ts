@@ -6,7 +6,7 @@ import { REST_JOINTS } from '../rest-joints.js';
 import { multiplyQuats, relativeQuat, rotateVector } from '../rotations.js';
 
 /** How far a collar sinks as its arm comes down from our rest pose, and the arm's fall by then. */
-const COLLAR_FALL = (12 * Math.PI) / 180;
+export const COLLAR_FALL = (12 * Math.PI) / 180;
 const ARM_FALL = (35 * Math.PI) / 180;
 
 /**
@@ -14,9 +14,9 @@ const ARM_FALL = (35 * Math.PI) / 180;
  * let them down already, and one whose collars never move cannot: both would look hunched. This
  * lowers each collar by a constant angle and leaves the arm pointing where it did.
  *
- * `aligned` holds our world rotations in the source's rest pose.
+ * `rest` holds our world rotations in the source's rest pose, or says that its shoulders are down.
  */
-export function relaxCollars(motion: Motion, aligned: readonly quat[]): void {
+export function relaxCollars(motion: Motion, rest: readonly quat[] | 'lowered'): void {
   const { rotations, frames } = motion;
   for (const side of ['left', 'right'] as const) {
     const collar = JOINT[`${side}_collar`] * 4;
@@ -34,7 +34,7 @@ export function relaxCollars(motion: Motion, aligned: readonly quat[]): void {
       meanFall += fall(rotations, pose + shoulder * 4) / frames;
       moves ||= Math.abs(rotations[pose + collar + 3]) < 1 - 1e-6;
     }
-    const share = (moves ? fall(aligned[shoulder], 0) : meanFall) / ARM_FALL;
+    const share = rest === 'lowered' ? 1 : (moves ? fall(rest[shoulder], 0) : meanFall) / ARM_FALL;
     const angle = COLLAR_FALL * Math.min(1, Math.max(0, share));
     const drop = quat.setAxisAngle([0, 0, 0, 1], [0, 0, side === 'left' ? -1 : 1], angle);
     for (let pose = 0; pose < rotations.length; pose += POSE_SIZE) {

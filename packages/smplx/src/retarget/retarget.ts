@@ -1,14 +1,22 @@
-import { legLength } from '../bones.js';
+import { vec3 } from 'gl-matrix';
+import { BONE_ENDS, boneDirection, swing } from '../bones.js';
 import { JOINT, JOINT_COUNT, PARENTS } from '../joints.js';
 import { createWorldPose, worldPose } from '../kinematics.js';
 import { checkMotion, createMotion, type Motion, POSE_SIZE } from '../motion.js';
 import { REST_JOINTS } from '../rest-joints.js';
-import { alignQuatSigns, multiplyQuats, normalizeQuat, relativeQuat } from '../rotations.js';
-import { alignRestPoses } from './align.js';
+import {
+  alignQuatSigns,
+  multiplyQuats,
+  normalizeQuat,
+  relativeQuat,
+  rotateVector,
+} from '../rotations.js';
+import { type Binding, bindRig } from './binding.js';
 import { relaxCollars } from './collars.js';
 import type { JointMap } from './joint-map.js';
-import { placeJoints } from './names.js';
-import { positionOf, restPose, type RigClip, toWorld } from './rig.js';
+import { copyFromOurRig } from './own-rig.js';
+import { restPose, type RigClip, type RigPose, toWorld, turnPose } from './rig.js';
+import { cosDegrees } from './turns.js';
 
 export interface RetargetOptions {
   /** Bones for the joints whose names are not recognised. */
@@ -16,48 +24,33 @@ export interface RetargetOptions {
 }
 
 const FEET = [JOINT.left_ankle, JOINT.right_ankle, JOINT.left_foot, JOINT.right_foot];
+const BONES = BONE_ENDS.map((end, joint) => (end < 0 ? [] : boneDirection(REST_JOINTS, joint)));
+/** A bone that is this close to the source's is left alone. */
+const ON_TARGET = cosDegrees(0.1);
 
 /**
  * Moves an animation from another skeleton onto ours. It goes through world rotations, so bone
  * roll does not matter and extra joints fold into their neighbours. Joints that the source lacks
- * stay at rest.
+ * stay at rest. A clip on our own skeleton is copied as it is.
  */
 export function retarget(clip: RigClip, options: RetargetOptions = {}): Motion {
-  const { nodes } = clip;
-  const local = restPose(nodes);
-  const rest = toWorld(nodes, local);
-  const sources = placeJoints(nodes, options.map);
-  const aligned = alignRestPoses(nodes, rest, sources);
-  // Our joint's world rotation is its source's times this constant.
-  const offsets = aligned.map((rotation, joint) => {
-    const offset = new Float64Array(4);
-    if (sources[joint] >= 0)
-      relativeQuat(offset, 0, rest.rotations, sources[joint] * 4, rotation, 0);
-    return offset;
-  });
-  const scale =
-    legLength((joint) => REST_JOINTS[joint]) /
-    legLength((joint) => positionOf(rest, sources[joint]));
+  const motion = copyFromOurRig(clip) ?? follow(clip, bindRig(clip, options.map));
+  checkMotion(motion);
+  return motion;
+}
 
+function follow(clip: RigClip, binding: Binding): Motion {
+  const { nodes } = clip;
+  const { sources, scale, turn, aligned, floor } = binding;
   const motion = createMotion(clip.frames, clip.fps);
-  const theirs = restPose(nodes);
+  const [local, theirs] = [restPose(nodes), restPose(nodes)];
   const ours = createWorldPose();
-  const world = new Float64Array(POSE_SIZE);
   const clearance = new Float32Array(clip.frames);
   for (let frame = 0; frame < clip.frames; frame++) {
     clip.sample(frame, local);
     toWorld(nodes, local, theirs);
-    for (let joint = 0; joint < JOINT_COUNT; joint++) {
-      const [at, parent] = [joint * 4, PARENTS[joint] * 4];
-      if (sources[joint] < 0) {
-        world.copyWithin(at, parent, parent + 4);
-        continue;
-      }
-      multiplyQuats(world, at, theirs.rotations, sources[joint] * 4, offsets[joint], 0);
-      normalizeQuat(world, at, world, at);
-      if (joint === 0) normalizeQuat(motion.rotations, frame * POSE_SIZE, world, 0);
-      else relativeQuat(motion.rotations, frame * POSE_SIZE + at, world, parent, world, at);
-    }
+    if (turn) turnPose(theirs, turn);
+    turnJoints(motion.rotations, frame * POSE_SIZE, theirs, binding);
 
     // Following the point between the ankles, not the hips, keeps planted feet still.
     const { positions } = worldPose(motion, frame, ours);
@@ -72,11 +65,50 @@ export function retarget(clip: RigClip, options: RetargetOptions = {}): Motion {
       if (c === 1) clearance[frame] = lowest + shift;
     }
   }
-  standOnFloor(motion, clearance);
-  relaxCollars(motion, aligned);
+  if (floor === undefined) standOnFloor(motion, clearance);
+  else for (let y = 1; y < motion.pelvis.length; y += 3) motion.pelvis[y] -= floor;
+  relaxCollars(motion, aligned && !clip.humanoid ? aligned : 'lowered');
   alignQuatSigns(motion.rotations, JOINT_COUNT);
-  checkMotion(motion);
   return motion;
+}
+
+const world = new Float64Array(POSE_SIZE);
+const [ourBone, theirBone]: vec3[] = [
+  [0, 0, 0],
+  [0, 0, 0],
+];
+
+/** Writes one frame's local rotations at `pose`. */
+function turnJoints(out: Float32Array, pose: number, theirs: RigPose, binding: Binding): void {
+  const { sources, carriers, offsets, aimed } = binding;
+  for (let joint = 0; joint < JOINT_COUNT; joint++) {
+    const [at, parent] = [joint * 4, PARENTS[joint] * 4];
+    if (sources[joint] < 0) {
+      world.copyWithin(at, parent, parent + 4);
+      continue;
+    }
+    multiplyQuats(world, at, theirs.rotations, carriers[joint] * 4, offsets[joint], 0);
+    normalizeQuat(world, at, world, at);
+    if (aimed[joint]) {
+      // Bones in between may bend, and joints may slide, so a rotation alone can miss the next joint.
+      const [from, to] = [sources[joint] * 3, sources[BONE_ENDS[joint]] * 3];
+      for (let c = 0; c < 3; c++)
+        theirBone[c] = theirs.translations[to + c] - theirs.translations[from + c];
+      rotateVector(ourBone, 0, world, at, BONES[joint], 0);
+      if (vec3.dot(ourBone, theirBone) < ON_TARGET * vec3.length(theirBone)) {
+        multiplyQuats(
+          world,
+          at,
+          swing(ourBone, vec3.normalize(theirBone, theirBone)),
+          0,
+          world,
+          at,
+        );
+      }
+    }
+    if (joint === 0) normalizeQuat(out, pose, world, 0);
+    else relativeQuat(out, pose + at, world, parent, world, at);
+  }
 }
 
 /**
