@@ -1,6 +1,6 @@
 import { realpathSync } from 'node:fs';
 import { splitCorpus, type Conversation, type Split } from '@dyad/dataset';
-import { listCorpus, readConversation } from '@dyad/dataset/node';
+import { listCorpus, readConversation, type MotionFileOptions } from '@dyad/dataset/node';
 import { Option } from 'commander';
 import { describeError } from './errors.js';
 import { withProgress } from './progress.js';
@@ -27,6 +27,7 @@ export async function splitFolders(corpus: string, heldOut?: string): Promise<Sp
 /** Reads one conversation at a time, and keeps only what `digest` makes of it. */
 export function readSplit<Item>(
   split: Split<string>,
+  files: MotionFileOptions,
   digest: (
     conversation: Conversation,
     side: keyof Split<string>,
@@ -37,7 +38,7 @@ export function readSplit<Item>(
     const items: Split<Item> = { training: [], heldOut: [] };
     for (const side of ['training', 'heldOut'] as const) {
       for (const folder of split[side]) {
-        const conversation = await readConversation(folder);
+        const conversation = await readConversation(folder, files);
         try {
           items[side].push(await digest(conversation, side, folder));
         } catch (error) {

@@ -1,5 +1,6 @@
 import { Command } from 'commander';
 import { animateCommand } from './commands/animate.js';
+import { convertCommand } from './commands/convert.js';
 import { dataCommand } from './commands/data.js';
 import { doctorCommand } from './commands/doctor.js';
 import { evalCommand } from './commands/eval.js';
@@ -13,6 +14,7 @@ export async function main(argv: string[]): Promise<void> {
   const program = new Command('dyad').description('Body language for a conversation.');
   for (const command of [
     animateCommand(),
+    convertCommand(),
     renderCommand(),
     fitCommand(),
     evalCommand(),

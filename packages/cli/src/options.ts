@@ -21,6 +21,7 @@ export const parseCount = numberParser(
   (n) => Number.isSafeInteger(n) && n > 0,
 );
 export const parsePositive = numberParser('a number above 0', (n) => Number.isFinite(n) && n > 0);
+export const parseFps = numberParser('a frame rate from 1 to 240', (n) => n >= 1 && n <= 240);
 const parseSeed = numberParser(
   'a whole number from 0 to 2147483647',
   (n) => Number.isInteger(n) && n >= 0 && n < 2 ** 31,

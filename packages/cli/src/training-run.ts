@@ -3,9 +3,16 @@ import { writeFile } from 'node:fs/promises';
 import { basename, dirname, resolve } from 'node:path';
 import { decodeCheckpoint, type DeviceKind, type TrainingOptions } from '@dyad/core-tensor';
 import type { Split } from '@dyad/dataset';
+import type { MotionFileOptions } from '@dyad/dataset/node';
 import { Option, type Command } from 'commander';
 import { heldOutOption, splitFolders } from './corpus.js';
 import { readAs } from './errors.js';
+import {
+  addMotionFileOptions,
+  handModelOption,
+  readMotionOptions,
+  type MotionFlags,
+} from './motion-files.js';
 import {
   deviceOption,
   forceOption,
@@ -17,7 +24,7 @@ import {
 import { refuseToReplace, writeTogether } from './outputs.js';
 import { withProgress } from './progress.js';
 
-export interface RunOptions {
+export interface RunOptions extends MotionFlags {
   out: string;
   heldOut?: string;
   data?: string;
@@ -33,7 +40,7 @@ export interface RunOptions {
 }
 
 export function addRunOptions(command: Command, batch: number): Command {
-  return command
+  command
     .argument('<corpus>', 'a folder of conversation folders')
     .requiredOption('-o, --out <file>', 'the checkpoint to write')
     .addOption(heldOutOption())
@@ -47,6 +54,7 @@ export function addRunOptions(command: Command, batch: number): Command {
     .addOption(deviceOption())
     .addOption(forceOption())
     .addOption(jsonOption());
+  return addMotionFileOptions(command).addOption(handModelOption());
 }
 
 /** One training run's files and reports. */
@@ -54,6 +62,8 @@ export class Run {
   private constructor(
     private readonly options: RunOptions,
     readonly split: Split<string>,
+    /** How to read the corpus's motion. */
+    readonly files: MotionFileOptions,
     private readonly data: string,
     private readonly resume?: Uint8Array,
   ) {}
@@ -83,7 +93,7 @@ export class Run {
     // Only the folder's name: a checkpoint gets shared, and its maker's paths should not.
     const data =
       options.data ?? `${split.training.length} conversations of "${basename(resolve(corpus))}"`;
-    return new Run(options, split, data, resume);
+    return new Run(options, split, await readMotionOptions(options), data, resume);
   }
 
   async train(

@@ -80,7 +80,7 @@ test('a corpus lists its conversations and nothing else', async () => {
 
 test('a missing member is named with its folder', async () => {
   const root = folderOf({ ...conversation('one'), ...conversation('two'), 'two/b.npz': undefined });
-  const message = `${join(root, 'two')}: There is no b.npz or b.glb`;
+  const message = `${join(root, 'two')}: There is no b.npz`;
   await expect(listCorpus(root)).rejects.toThrow(message);
   await expect(listCorpus(join(root, 'two'))).rejects.toThrow(message);
   await expect(readConversation(join(root, 'two'))).rejects.toThrow(message);
@@ -96,5 +96,5 @@ test.for([
 });
 
 test('other motion formats are refused', async () => {
-  await expect(readMotionFile('walk.bvh')).rejects.toThrow('walk.bvh: This is not a motion file');
+  await expect(readMotionFile('walk.fbx')).rejects.toThrow('walk.fbx: This is not a motion file');
 });

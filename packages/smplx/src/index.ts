@@ -29,7 +29,7 @@ export { type JointMap, parseJointMap } from './retarget/joint-map.js';
 export type { RigClip, RigNode, RigPose } from './retarget/rig.js';
 export { readBvh, type BvhOptions } from './files/bvh-read.js';
 export { writeBvh } from './files/bvh-write.js';
-export { NPZ_LAYOUTS, type NpzLayout } from './files/npz-layouts.js';
+export { NPZ_LAYOUTS, npzFrameRate, type NpzLayout } from './files/npz-layouts.js';
 export { npzLayout, readNpz, type NpzOptions } from './files/npz-read.js';
 export { writeNpz, type NpzWriteOptions } from './files/npz-write.js';
 export { placeLike, toOwnFrame } from './own-frame.js';

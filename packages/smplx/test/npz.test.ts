@@ -33,11 +33,19 @@ test('accepts NaN only in frames marked invalid', () => {
   expect(() => readNpz(fixture('unmarked-nan.npz'))).toThrow('NaN in "rotations" at frame 1');
 });
 
+test('marked poses of SMPL-H are read too', () => {
+  expectSameMotion(readNpz(fixture('smplh.npz')), {
+    ...waveMotion(),
+    rotations: createMotion(3, 30).rotations,
+  });
+});
+
 test('refuses what it cannot read correctly', () => {
   expect(() => readNpz(new Uint8Array())).toThrow('not an .npz');
   expect(() => readNpz(fixture('float32.npz').subarray(0, 2000))).toThrow('cut short');
-  expect(() => readNpz(fixture('smplh.npz'))).toThrow('(3, 156); it must be (frames, 165)');
-  expect(() => readNpz(edited((files) => delete files['dyad_format.npy']))).toThrow('up axis');
+  expect(() => readNpz(edited((files) => (files['poses.npy'] = files['trans.npy'])))).toThrow(
+    '(3, 3); it must be (frames, 165 or 156',
+  );
   expect(() => readNpz(edited((files) => delete files['trans.npy']))).toThrow('no "trans"');
   expect(() => readNpz(edited((files) => files['dyad_format.npy'].fill(2, -4, -3)))).toThrow(
     'update dyad',

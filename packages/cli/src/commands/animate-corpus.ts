@@ -2,14 +2,21 @@ import { writeFile } from 'node:fs/promises';
 import { basename, join, resolve } from 'node:path';
 import { encodeWav, SAMPLE_RATE } from '@dyad/audio';
 import { drawStrangers, seedFor, type Person } from '@dyad/dataset';
-import { findMembers, listCorpus, readConversation, readMotionFile } from '@dyad/dataset/node';
+import {
+  findMembers,
+  listCorpus,
+  readConversation,
+  readMotionFile,
+  type MotionFileOptions,
+} from '@dyad/dataset/node';
 import { loopMotion, placeLike, sliceMotion, writeNpz, type Motion } from '@dyad/smplx';
 import { withAnimator, type Animator, type ModelOptions } from '../animator.js';
 import { describeError } from '../errors.js';
+import { readMotionOptions, type MotionFlags } from '../motion-files.js';
 import { refuseToReplace, refuseToReplaceInputs, writeTogether } from '../outputs.js';
 import { withProgress } from '../progress.js';
 
-export interface CorpusOptions extends ModelOptions {
+export interface CorpusOptions extends ModelOptions, MotionFlags {
   out: string;
   seconds?: number;
   seed: number;
@@ -48,20 +55,25 @@ export async function animateCorpus(corpus: string, options: CorpusOptions): Pro
     );
   }
 
+  const files = await readMotionOptions(options);
   await withAnimator(options, async (animator, device) => {
     await writeTogether(out, names, (staged) =>
       withProgress('Animating', folders.length, async (update) => {
         for (const [index, folder] of folders.entries()) {
-          const { name, ...people } = await readConversation(folder);
+          const { name, ...people } = await readConversation(folder, files);
           const [a, b] = [people.a, people.b].map((person) => opening(person, seconds));
           const stranger = strangers.at(index);
-          if (stranger) a.motion = await borrowPartner(stranger, a);
+          if (stranger) a.motion = await borrowPartner(stranger, a, files);
           const motions = await generate(animator, a, b, !!partner, seedFor(name, seed)).catch(
             (error: unknown) => {
               throw new Error(`${folder}: ${describeError(error)}`, { cause: error });
             },
           );
-          const contents = [...motions.map(writeNpz), encodeWav([a.audio]), encodeWav([b.audio])];
+          const contents = [
+            ...motions.map((motion) => writeNpz(motion)),
+            encodeWav([a.audio]),
+            encodeWav([b.audio]),
+          ];
           for (const [i, file] of FILES.entries())
             await writeFile(staged(join(name, file)), contents[i]);
           update(index + 1);
@@ -95,9 +107,13 @@ function opening({ motion, audio }: Person, seconds: number): Person {
 }
 
 /** Another conversation's A, for as long as this one lasts. */
-async function borrowPartner(folder: string, { audio }: Person): Promise<Motion> {
+async function borrowPartner(
+  folder: string,
+  { audio }: Person,
+  files: MotionFileOptions,
+): Promise<Motion> {
   const [path] = await findMembers(folder);
-  const motion = await readMotionFile(path);
+  const motion = await readMotionFile(path, files);
   if (motion.frames === 0)
     throw new Error(`${path}: There are no frames; give a longer recording.`);
   return loopMotion(motion, Math.ceil((audio.length / SAMPLE_RATE) * motion.fps));

@@ -2,6 +2,7 @@ import { readFile, writeFile } from 'node:fs/promises';
 import { basename, join, resolve } from 'node:path';
 import type { DeviceKind } from '@dyad/core-tensor';
 import type { Conversation } from '@dyad/dataset';
+import type { MotionFileOptions } from '@dyad/dataset/node';
 import { encodeExample, prepareExample } from '@dyad/dyaplex';
 import { encodeFlowExamples, prepareFlowExamples } from '@dyad/flow-dit';
 import { Command, Option } from 'commander';
@@ -14,6 +15,12 @@ import {
   type FlowConfigOptions,
 } from '../flow/config.js';
 import {
+  addMotionFileOptions,
+  handModelOption,
+  readMotionOptions,
+  type MotionFlags,
+} from '../motion-files.js';
+import {
   configOption,
   deviceOption,
   jsonOption,
@@ -24,7 +31,7 @@ import {
 } from '../options.js';
 import { refuseToReplace, writeTogether } from '../outputs.js';
 
-interface Options extends FlowConfigOptions {
+interface Options extends FlowConfigOptions, MotionFlags {
   out: string;
   model: 'dyaplex' | 'flow';
   heldOut?: string;
@@ -59,6 +66,7 @@ export function dataCommand(): Command {
     .action(run);
   for (const option of flowConfigOptions())
     command.addOption(option.helpGroup('For a flow model:'));
+  addMotionFileOptions(command).addOption(handModelOption());
   return data;
 }
 
@@ -68,16 +76,17 @@ async function run(corpus: string, options: Options): Promise<void> {
     join(options.out, name),
   );
   refuseToReplace(earlier, 'remove what was prepared there, or choose another folder');
+  const files = await readMotionOptions(options);
   if (options.model === 'dyaplex') {
     refuseOptions(options, flowConfigOptions(), 'is for a flow model; add --model flow');
     const config = await readConfig(options);
-    return prepare(corpus, options, config, async (conversation) =>
+    return prepare(corpus, options, files, config, async (conversation) =>
       encodeExample(await prepareExample(conversation, config), config, conversation.name),
     );
   }
   await withDevice(options.device, async (device) => {
     const { config, codec } = await readFlowConfig(options, device);
-    const gestures = await readGestures(options.gestures, config);
+    const gestures = await readGestures(options.gestures, config, files);
     const encode: Encode = async (conversation, folder) => {
       const people = await annotated(conversation, folder, config);
       return encodeFlowExamples(
@@ -88,13 +97,14 @@ async function run(corpus: string, options: Options): Promise<void> {
     const more: Record<string, Uint8Array> = {};
     if (gestures.length > 0) more[GESTURES] = encodeFlowExamples(gestures, 'gestures');
     if (options.codec) more[CODEC] = await readFile(options.codec);
-    await prepare(corpus, options, config, encode, more);
+    await prepare(corpus, options, files, config, encode, more);
   });
 }
 
 async function prepare(
   corpus: string,
   options: Options,
+  files: MotionFileOptions,
   config: unknown,
   encode: Encode,
   more: Record<string, Uint8Array> = {},
@@ -110,7 +120,7 @@ async function prepare(
   await writeTogether(out, [CONFIG, ...Object.keys(more), ...examples], async (staged) => {
     await writeFile(staged(CONFIG), `${JSON.stringify(config, null, 2)}\n`);
     for (const [name, file] of Object.entries(more)) await writeFile(staged(name), file);
-    await readSplit(split, async (conversation, side, folder) => {
+    await readSplit(split, files, async (conversation, side, folder) => {
       await writeFile(staged(fileOf(side, conversation.name)), await encode(conversation, folder));
     });
   });

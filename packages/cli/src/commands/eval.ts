@@ -10,19 +10,22 @@ import {
   type Results,
 } from '@dyad/metrics';
 import { Command, Option } from 'commander';
+import { bodyModelOption, readRestJoints } from '../body-model.js';
+import { addMotionFileOptions, readMotionOptions, type MotionFlags } from '../motion-files.js';
 import {
   forceOption,
   jsonOption,
   numberParser,
   parseCount,
+  parseFps,
   secondsOption,
   seedOption,
 } from '../options.js';
 import { refuseToReplace, writeTogether } from '../outputs.js';
-import type { Scoring } from '../scoring/shard.js';
+import type { Reading, Scoring } from '../scoring/shard.js';
 import { scoreInThreads } from '../scoring/threads.js';
 
-interface Options extends Scoring {
+interface Options extends Scoring, MotionFlags {
   shuffled?: string[];
   threads?: number;
   format: Format;
@@ -31,7 +34,6 @@ interface Options extends Scoring {
   force?: boolean;
 }
 
-const parseFps = numberParser('a frame rate from 1 to 240', (n) => n >= 1 && n <= 240);
 const parseResamples = numberParser(
   '0, or a whole number from 2 to 2000',
   (n) => Number.isInteger(n) && n >= 0 && n !== 1 && n <= 2000,
@@ -39,10 +41,13 @@ const parseResamples = numberParser(
 
 export function evalCommand(): Command {
   const another = (folder: string, before: string[] = []): string[] => [...before, folder];
-  return new Command('eval')
+  const command = new Command('eval')
     .description("score generated motion against the real thing, as in DyaPlex's Table 2")
     .usage('[options] <generated>... <reference>')
-    .argument('<folders...>', 'corpora or flat folders of .npz: a row for each, then the real one')
+    .argument(
+      '<folders...>',
+      'corpora or flat folders of motions: a row for each, then the real one',
+    )
     .option(
       '--shuffled <dir>',
       'made with --partner shuffled, for Δ-User; once for each generated folder',
@@ -57,6 +62,7 @@ export function evalCommand(): Command {
         .choices(Object.keys(BEAT_PRESETS))
         .default('dyaplex'),
     )
+    .addOption(bodyModelOption())
     .option('--resamples <n>', 'behind the intervals; 0 for none', parseResamples, 100)
     .addOption(seedOption())
     .option('--threads <n>', 'how many to score on (default: one a core, up to 4)', parseCount)
@@ -67,6 +73,7 @@ export function evalCommand(): Command {
     .option('--report <html>', 'also write a page with histograms and timelines')
     .addOption(forceOption())
     .action(run);
+  return addMotionFileOptions(command);
 }
 
 async function run(folders: string[], options: Options): Promise<void> {
@@ -85,9 +92,14 @@ async function run(folders: string[], options: Options): Promise<void> {
   if (report && !options.force)
     refuseToReplace([report], 'pass --force to replace it, or choose another name');
   const { clips, unmatched } = await matchClips(reference, [...generated, ...shuffled]);
+  const reading = await readingFor(options);
 
   const score = async (): Promise<Results> => {
-    const results = await scoreInThreads(clips, rowNames(generated), options, options.threads);
+    const results = await scoreInThreads(
+      clips,
+      { names: rowNames(generated), scoring: options, reading },
+      options.threads,
+    );
     const seconds = Number.isFinite(options.seconds)
       ? `the first ${options.seconds} s of each clip`
       : 'whole clips';
@@ -105,6 +117,12 @@ async function run(folders: string[], options: Options): Promise<void> {
     : await score();
   console.log(formatResults(results, options.json ? 'json' : options.format));
   if (report) console.error(`Wrote ${report}.`);
+}
+
+async function readingFor({ bodyModel, ...flags }: MotionFlags): Promise<Reading> {
+  const { up, map } = await readMotionOptions(flags);
+  if (bodyModel === undefined) return { up, map };
+  return { up, map, body: { name: basename(bodyModel), rest: await readRestJoints(bodyModel) } };
 }
 
 /** Folders' own names, or their paths if those would not tell them apart. */

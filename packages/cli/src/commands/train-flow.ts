@@ -76,9 +76,9 @@ async function runFlow(corpus: string, options: FlowOptions): Promise<void> {
   await withDevice(options.device, async (device) => {
     const earlier = from ? await readAs(from, (bytes) => FlowModel.load(device, bytes)) : undefined;
     const { config, codec } = earlier ?? (await readFlowConfig(options, device));
-    const gestures = await readGestures(options.gestures, config);
+    const gestures = await readGestures(options.gestures, config, run.files);
     let bytes = 0;
-    const sides = await readSplit(run.split, async (conversation, side, folder) => {
+    const sides = await readSplit(run.split, run.files, async (conversation, side, folder) => {
       const people = await annotated(conversation, folder, config);
       const examples = await prepareFlowExamples(people, config, { codec });
       const tracks = new Set(examples.flatMap((example) => Object.values(example.tracks)));
@@ -150,7 +150,7 @@ async function runAdapter(corpus: string, options: AdapterOptions): Promise<void
     ),
   });
   await withDevice(options.device, async (device) => {
-    const sides = await readSplit(run.split, async ({ a, b }, _side, folder) => {
+    const sides = await readSplit(run.split, run.files, async ({ a, b }, _side, folder) => {
       const notes = {
         a: await readAnnotations(folder, 'a', predicts),
         b: await readAnnotations(folder, 'b', predicts),

@@ -61,7 +61,7 @@ async function runCodec(corpus: string, options: Options): Promise<void> {
   const run = await Run.open('codec', corpus, options);
   await withDevice(options.device, async (device) => {
     let hours = 0;
-    const { training, heldOut } = await readSplit(run.split, ({ a, b }) => {
+    const { training, heldOut } = await readSplit(run.split, run.files, ({ a, b }) => {
       if ((hours += a.motion.frames / a.motion.fps / 3600) > MAX_CODEC_HOURS) {
         throw new Error(
           `The corpus passes ${MAX_CODEC_HOURS} hours here; train the codec on a part of it.`,
@@ -90,7 +90,7 @@ async function runTower(corpus: string, options: TowerOptions): Promise<void> {
       );
     }
     const config = { codec: codec.config, tower };
-    const passages = await readSplit(run.split, async (conversation) =>
+    const passages = await readSplit(run.split, run.files, async (conversation) =>
       tokenise(await prepareExample(conversation, config), codec),
     );
     const windowFrames = Math.ceil(tower.motionWindow / new TokenLayout(config).stepLength);

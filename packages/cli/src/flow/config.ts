@@ -3,7 +3,12 @@ import { readdir } from 'node:fs/promises';
 import { join, parse } from 'node:path';
 import type { Device } from '@dyad/core-tensor';
 import type { Conversation } from '@dyad/dataset';
-import { readAnnotations, readMotionFile } from '@dyad/dataset/node';
+import {
+  isMotionFile,
+  readAnnotations,
+  readMotionFile,
+  type MotionFileOptions,
+} from '@dyad/dataset/node';
 import {
   curveNames,
   FLOW_PRESETS,
@@ -90,6 +95,7 @@ export async function readFlowConfig(
 export async function readGestures(
   folder: string | undefined,
   config: FlowConfig,
+  files: MotionFileOptions,
 ): Promise<FlowExample[]> {
   if (folder === undefined) return [];
   if (!('gesture' in config.conditions) || config.splices === 0) {
@@ -97,19 +103,24 @@ export async function readGestures(
       '--gestures is for a model with the condition "gesture" and "splices" above 0; add them, or leave it out.',
     );
   }
-  const motions = Object.values(await readMotionFolder(folder));
+  const motions = Object.values(await readMotionFolder(folder, files));
   return motions.map((motion) => gestureExample(motion, config));
 }
 
 /** A folder's motions, by their files' names in lower case. */
-export async function readMotionFolder(folder: string): Promise<Record<string, Motion>> {
-  const files = (await readdir(folder)).filter((name) => /^[^.].*\.(npz|glb)$/i.test(name)).sort();
-  if (files.length === 0) throw new Error(`${folder}: There are no .npz or .glb files here.`);
+export async function readMotionFolder(
+  folder: string,
+  options?: MotionFileOptions,
+): Promise<Record<string, Motion>> {
+  const files = (await readdir(folder))
+    .filter((name) => !name.startsWith('.') && isMotionFile(name))
+    .sort();
+  if (files.length === 0) throw new Error(`${folder}: There are no motion files here.`);
   const motions = new Map<string, Motion>();
   for (const file of files) {
     const name = parse(file).name.toLowerCase();
     if (motions.has(name)) throw new Error(`${folder}: Two files are named "${name}"; rename one.`);
-    motions.set(name, await readMotionFile(join(folder, file)));
+    motions.set(name, await readMotionFile(join(folder, file), options));
   }
   return Object.fromEntries(motions);
 }

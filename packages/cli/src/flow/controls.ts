@@ -1,6 +1,6 @@
 // The options with which `dyad animate` directs a flow model.
 import { existsSync } from 'node:fs';
-import { readMotionFile } from '@dyad/dataset/node';
+import { readMotionFile, type MotionFileOptions } from '@dyad/dataset/node';
 import {
   GESTURE_NAMES,
   type Curve,
@@ -104,6 +104,7 @@ export const controlOptions = (): Option[] => [
 export async function readDirections(
   options: ControlOptions,
   generatesA: boolean,
+  files?: MotionFileOptions,
 ): Promise<Record<Who, Direction>> {
   const directions: Record<Who, Direction> = { a: {}, b: {} };
   for (const name of CURVES) {
@@ -116,16 +117,16 @@ export async function readDirections(
     }
   }
   for (const { who = 'b', value } of options.gesture ?? []) {
-    const gesture = { motion: await readGesture(value.name), at: value.at };
+    const gesture = { motion: await readGesture(value.name, files), at: value.at };
     directions[who].gestures = [...(directions[who].gestures ?? []), gesture];
   }
   return directions;
 }
 
-async function readGesture(name: string): Promise<Gesture['motion']> {
+async function readGesture(name: string, files?: MotionFileOptions): Promise<Gesture['motion']> {
   const known = GESTURE_NAMES.find((own) => own === name.toLowerCase().replace(/^head[\s_-]?/, ''));
   if (known) return known;
-  if (/[./\\]/.test(name) || existsSync(name)) return readMotionFile(name);
+  if (/[./\\]/.test(name) || existsSync(name)) return readMotionFile(name, files);
   throw new Error(
     `There is no gesture "${name}"; choose from ${GESTURE_NAMES.join(', ')}, or name a motion file.`,
   );

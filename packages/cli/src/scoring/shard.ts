@@ -1,6 +1,14 @@
-import { readPositions, readVoice, type ClipFiles, type Matches } from '@dyad/dataset/node';
+import {
+  readPositions,
+  readVoice,
+  type ClipFiles,
+  type Matches,
+  type MotionFileOptions,
+} from '@dyad/dataset/node';
 import { Evaluation, type BeatPreset, type EvaluationClip, type Frames } from '@dyad/metrics';
+import type { RestJoints } from '@dyad/smplx';
 import { describeError } from '../errors.js';
+import { printNote } from '../motion-files.js';
 
 export interface Scoring {
   seconds?: number;
@@ -8,6 +16,12 @@ export interface Scoring {
   beats: BeatPreset;
   resamples: number;
   seed: number;
+}
+
+/** How files become joints. It is plain data, to be sent to other threads. */
+export interface Reading extends Pick<MotionFileOptions, 'up' | 'map'> {
+  /** A body model's skeleton, in place of dyad's. */
+  body?: { name: string; rest: RestJoints };
 }
 
 /** `generated` holds each system's clip, and then each one's shuffled clip if there are any. */
@@ -18,20 +32,25 @@ export interface Shard {
   /** Of the systems. */
   names: string[];
   scoring: Scoring;
+  reading: Reading;
 }
 
-const SKELETON = "dyad's rest pose on SMPL-X's joints, the same for everyone: betas are ignored";
 /** Longer tracks are read this far past the shortest: enough for the evaluation to see the gap. */
 const SPARE_SECONDS = 2;
 
 /** Reads and scores one clip at a time. */
 export async function scoreShard(
-  { jobs, names, scoring }: Shard,
+  shard: Shard,
   onClip?: (done: number) => void,
 ): Promise<Evaluation> {
-  const evaluation = new Evaluation({ ...scoring, skeleton: SKELETON });
+  const { jobs, scoring, reading } = shard;
+  const body = reading.body
+    ? `the mean body of ${reading.body.name}`
+    : "dyad's rest pose on SMPL-X's joints";
+  const skeleton = `${body}, the same for everyone: betas are ignored`;
+  const evaluation = new Evaluation({ ...scoring, skeleton });
   for (const [index, job] of jobs.entries()) {
-    const clip = await readClip(job, names, scoring);
+    const clip = await readClip(job, shard);
     try {
       evaluation.add(clip);
     } catch (error) {
@@ -44,12 +63,17 @@ export async function scoreShard(
 
 async function readClip(
   { name, reference, generated, stranger }: Job,
-  names: string[],
-  { fps, seconds = Infinity }: Scoring,
+  { names, scoring: { fps, seconds = Infinity }, reading: { body, ...files } }: Shard,
 ): Promise<EvaluationClip> {
   let limit = seconds;
   const read = async (path: string): Promise<Frames> => {
-    const positions = await readPositions(path, { fps, seconds: limit });
+    const positions = await readPositions(path, {
+      ...files,
+      fps,
+      seconds: limit,
+      rest: body?.rest,
+      onNote: printNote,
+    });
     limit = Math.min(limit, positions.shape[0] / fps + SPARE_SECONDS);
     return positions;
   };

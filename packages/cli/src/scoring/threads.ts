@@ -5,7 +5,7 @@ import { drawStrangers } from '@dyad/dataset';
 import type { Matches } from '@dyad/dataset/node';
 import { Evaluation, type Results } from '@dyad/metrics';
 import { withProgress } from '../progress.js';
-import { scoreShard, type Scoring, type Shard } from './shard.js';
+import { scoreShard, type Shard } from './shard.js';
 
 /** Each thread keeps an evaluation of its own, and takes about a second to start and merge. */
 const USUAL_THREADS = 4;
@@ -14,22 +14,20 @@ const CLIPS_WORTH_A_THREAD = 25;
 /** Deals the clips into a shard for each thread, this one included, and merges what they find. */
 export async function scoreInThreads(
   clips: Matches['clips'],
-  names: string[],
-  scoring: Scoring,
+  shared: Omit<Shard, 'jobs'>,
   threads = Math.min(
     availableParallelism(),
     USUAL_THREADS,
     Math.ceil(clips.length / CLIPS_WORTH_A_THREAD),
   ),
 ): Promise<Results> {
-  const strangers = clips.length > 1 ? drawStrangers(clips, scoring.seed) : [];
+  const strangers = clips.length > 1 ? drawStrangers(clips, shared.scoring.seed) : [];
   const jobs = clips.map((clip, i) => ({ ...clip, stranger: strangers.at(i)?.reference }));
   const [own, ...others] = Array.from(
     { length: Math.min(threads, jobs.length) },
     (_, thread): Shard => ({
       jobs: jobs.filter((_, i) => i % threads === thread),
-      names,
-      scoring,
+      ...shared,
     }),
   );
   const workers = others.map(

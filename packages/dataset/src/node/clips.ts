@@ -1,6 +1,14 @@
 // Finds what there is to score in a folder. Unlike training, that needs only the agent's motion.
 import { basename, extname, join, resolve } from 'node:path';
-import { findMember, list, memberFolders, MEMBERS } from './folders.js';
+import {
+  findMember,
+  isMotionFile,
+  list,
+  memberFolders,
+  MEMBERS,
+  MOTION_EXTENSIONS,
+  MOTION_KINDS,
+} from './folders.js';
 
 /** The paths of one clip's files. */
 export interface ClipFiles {
@@ -31,7 +39,7 @@ const stemOf = (file: string): string => basename(file, extname(file));
 
 /**
  * Pairs clips by name, in any letter case. Each folder is a corpus, one conversation, or a flat
- * folder of one person's `.npz` files, with `.wav` files of the same names if there is audio.
+ * folder of one person's motion files, with `.wav` files of the same names if there is audio.
  */
 export async function matchClips(
   reference: string,
@@ -66,13 +74,14 @@ export async function matchClips(
 async function listClips(folder: string): Promise<Listing> {
   const entries = (await list(folder)).filter((entry) => !entry.startsWith('.')).sort();
   const inside = await memberFolders(folder, entries, [MEMBERS.motionA, MEMBERS.motionB]);
-  const motions = entries.filter((entry) => extname(entry).toLowerCase() === '.npz');
+  const motions = preferredMotions(entries);
   const has = (names: string[]): boolean => findMember(folder, entries, names) !== undefined;
+  // Scenes and exports may lie beside a conversation's motions, but in other formats.
+  const agent = findMember(folder, entries, MEMBERS.motionB);
+  const alike = motions.filter((file) => agent && keyOf(extname(file)) === keyOf(extname(agent)));
   const isOneConversation =
     Object.values(MEMBERS).every(has) ||
-    (inside.length === 0 &&
-      has(MEMBERS.motionB) &&
-      motions.every((file) => /^[ab]$/i.test(stemOf(file))));
+    (inside.length === 0 && !!agent && alike.every((file) => /^[ab]$/i.test(stemOf(file))));
 
   const found: ClipFiles[] = [];
   for (const path of isOneConversation ? [folder] : inside)
@@ -86,7 +95,7 @@ async function listClips(folder: string): Promise<Listing> {
   }
   if (found.length === 0) {
     throw new Error(
-      `${folder}: There is no motion here; give a folder of conversation folders, or of .npz files.`,
+      `${folder}: There is no motion here; give a folder of conversation folders, or of ${MOTION_KINDS} files.`,
     );
   }
 
@@ -100,6 +109,15 @@ async function listClips(folder: string): Promise<Listing> {
   return { clips, isOneConversation };
 }
 
+/** The motion files, less those that are there under the same name in a preferred format. */
+function preferredMotions(entries: string[]): string[] {
+  const all = new Set(entries.map(keyOf));
+  return entries.filter(isMotionFile).filter((file) => {
+    const names = MOTION_EXTENSIONS.map((extension) => keyOf(stemOf(file) + extension));
+    return names.find((name) => all.has(name)) === keyOf(file);
+  });
+}
+
 async function conversationFiles(folder: string): Promise<ClipFiles> {
   const entries = await list(folder);
   const [agent, partner, audio] = [MEMBERS.motionB, MEMBERS.motionA, MEMBERS.audioB].map((names) =>
@@ -107,7 +125,7 @@ async function conversationFiles(folder: string): Promise<ClipFiles> {
   );
   if (!agent)
     throw new Error(
-      `${folder}: There is no b.npz or b.glb; add the agent's motion, or remove the folder.`,
+      `${folder}: There is no b.npz; add the agent's motion as ${MOTION_KINDS}, or remove the folder.`,
     );
   return { name: basename(resolve(folder)), agent, partner, audio };
 }

@@ -1,15 +1,23 @@
 import { readdir, stat } from 'node:fs/promises';
-import { join } from 'node:path';
+import { extname, join } from 'node:path';
 import { naming } from './errors.js';
+
+/** Where a motion is there in several formats, the first of these is read. */
+export const MOTION_EXTENSIONS = ['.npz', '.glb', '.vrma', '.bvh'];
+export const MOTION_KINDS = '.npz, .bvh, .glb or .vrma';
+
+/** Whether the name ends as that of a format which `readMotionFile` reads. */
+export const isMotionFile = (path: string): boolean =>
+  MOTION_EXTENSIONS.includes(extname(path).toLowerCase());
 
 /** The names that each member of a conversation folder may have, the preferred one first. */
 export const MEMBERS = {
-  motionA: ['a.npz', 'a.glb'],
-  motionB: ['b.npz', 'b.glb'],
+  motionA: MOTION_EXTENSIONS.map((extension) => `a${extension}`),
+  motionB: MOTION_EXTENSIONS.map((extension) => `b${extension}`),
   audioA: ['a.wav'],
   audioB: ['b.wav'],
 };
-const LAYOUT = 'a conversation folder holds a.npz, b.npz, a.wav and b.wav';
+const LAYOUT = `a conversation folder holds a.wav, b.wav, and a and b as ${MOTION_KINDS}`;
 
 export const list = (folder: string): Promise<string[]> => naming(folder, () => readdir(folder));
 const named = (entries: string[], name: string): string[] =>
@@ -29,7 +37,7 @@ export async function findMembers(folder: string): Promise<string[]> {
   const entries = await list(folder);
   return Object.values(MEMBERS).map((names) => {
     const path = findMember(folder, entries, names);
-    if (!path) throw new Error(`${folder}: There is no ${names.join(' or ')}; ${LAYOUT}.`);
+    if (!path) throw new Error(`${folder}: There is no ${names[0]}; ${LAYOUT}.`);
     return path;
   });
 }

@@ -1,5 +1,4 @@
-import { readFile } from 'node:fs/promises';
-import { basename, extname, resolve } from 'node:path';
+import { basename, resolve } from 'node:path';
 import { mixToMono, SAMPLE_RATE } from '@dyad/audio';
 import { EmptyAudioError, readAudio } from '@dyad/audio/node';
 import {
@@ -7,42 +6,34 @@ import {
   jointPositions,
   type JointPositions,
   type Motion,
-  type NpzOptions,
-  readNpz,
   resampleMotion,
+  type RestJoints,
   sliceMotion,
 } from '@dyad/smplx';
-import { type GlbOptions, readGlbMotion } from '@dyad/smplx/gltf';
 import { alignConversation, type Conversation, type Person } from '../conversation.js';
 import { naming } from './errors.js';
 import { findMembers } from './folders.js';
+import { type MotionFileOptions, readMotionFile } from './motion-files.js';
 
-export type MotionFileOptions = NpzOptions & GlbOptions;
-
-/** Reads a `.npz` or `.glb` motion. Errors begin with the path. */
-export function readMotionFile(path: string, options?: MotionFileOptions): Promise<Motion> {
-  return naming(path, async () => {
-    const extension = extname(path).toLowerCase();
-    if (extension === '.npz') return readNpz(await readFile(path), options);
-    if (['.glb', '.vrma'].includes(extension)) return readGlbMotion(await readFile(path), options);
-    throw new Error('This is not a motion file that dyad reads; give a .npz or a .glb.');
-  });
+export interface PositionOptions extends Pick<MotionFileOptions, 'up' | 'map' | 'onNote'> {
+  fps: number;
+  /** How much of the start to read; all by default. */
+  seconds?: number;
+  /** The skeleton to pose, such as a body model's; dyad's own by default. */
+  rest?: RestJoints;
 }
 
-/**
- * The start of a motion file as its 22 body joints, to be scored. Other people's SMPL-X files are read
- * too: fingers are left out, and scores do not depend on an up axis that both sides share.
- */
+/** The start of a motion file as its 22 body joints, to be scored. */
 export async function readPositions(
   path: string,
-  { fps, seconds = Infinity }: { fps: number; seconds?: number },
+  { fps, seconds = Infinity, rest, ...options }: PositionOptions,
 ): Promise<JointPositions> {
-  const whole = await readMotionFile(path, { bodyOnly: true });
+  const whole = await readMotionFile(path, { ...options, bodyOnly: true });
   const start = (motion: Motion, frames: number): Motion =>
     frames < motion.frames ? sliceMotion(motion, 0, frames) : motion;
   // A frame to spare, for the last one to be blended with.
   const resampled = resampleMotion(start(whole, Math.ceil(seconds * whole.fps) + 1), fps);
-  return jointPositions(start(resampled, Math.round(seconds * fps)), BODY_JOINT_COUNT);
+  return jointPositions(start(resampled, Math.round(seconds * fps)), BODY_JOINT_COUNT, rest);
 }
 
 /** The start of a voice in mono, to be scored. An empty file, which corpora do hold, has no samples. */
@@ -64,7 +55,11 @@ export function readVoice(
   });
 }
 
-async function readPerson(motion: string, audio: string, options?: MotionFileOptions): Promise<Person> {
+async function readPerson(
+  motion: string,
+  audio: string,
+  options?: MotionFileOptions,
+): Promise<Person> {
   return {
     motion: await readMotionFile(motion, options),
     audio: await naming(audio, async () => mixToMono((await readAudio(audio)).channels)),
@@ -72,7 +67,10 @@ async function readPerson(motion: string, audio: string, options?: MotionFileOpt
 }
 
 /** Reads a conversation folder, named after it. Errors begin with the file or folder at fault. */
-export async function readConversation(folder: string, options?: MotionFileOptions): Promise<Conversation> {
+export async function readConversation(
+  folder: string,
+  options?: MotionFileOptions,
+): Promise<Conversation> {
   const [motionA, motionB, audioA, audioB] = await findMembers(folder);
   const a = await readPerson(motionA, audioA, options);
   const b = await readPerson(motionB, audioB, options);

@@ -7,8 +7,11 @@ export interface NumberArray {
 }
 
 const MAGIC = '\x93NUMPY';
-/** NumPy's own limit. */
+/** NumPy's own limits. */
 const MAX_AXES = 64;
+const MAX_HEADER_BYTES = 10_012;
+/** Strings are only ever compared with short names. */
+const MAX_TEXT_BYTES = 1024;
 
 const ARRAYS = {
   f4: Float32Array,
@@ -27,18 +30,32 @@ const ARRAYS = {
 const damaged = (name: string): Error =>
   new Error(`The array "${name}" is damaged or cut short; save the file again.`);
 
-/** Reads one `.npy` member. `name` is for messages. */
-export function readNpy(bytes: Uint8Array, name: string): NumberArray {
+function readHeader(bytes: Uint8Array, name: string): { layout: ArrayLayout; body: Uint8Array } {
   if (bytes.length < 12 || strFromU8(bytes.subarray(0, 6), true) !== MAGIC) throw damaged(name);
   const view = new DataView(bytes.buffer, bytes.byteOffset, bytes.length);
   const start = bytes[6] === 1 ? 10 + view.getUint16(8, true) : 12 + view.getUint32(8, true);
+  if (start > Math.min(bytes.length, MAX_HEADER_BYTES)) throw damaged(name);
   const header = strFromU8(bytes.subarray(0, start), true);
   const [, order, type] = /'descr': *'([<>|])(\w+)'/.exec(header) ?? [];
-  const dimensions = /'shape': *\(([^)]*)\)/.exec(header);
+  const dimensions = /'shape': *\(([\d, L]*)\)/.exec(header);
   if (!dimensions) throw damaged(name);
   const shape = (dimensions[1].match(/\d+/g) ?? []).map(Number);
   const fortran = /'fortran_order': *True/.test(header);
-  return decodeArray(bytes.subarray(start), { order, type, shape, fortran }, name);
+  return { layout: { order, type, shape, fortran }, body: bytes.subarray(start) };
+}
+
+/** Reads one `.npy` member. `name` is for messages. */
+export function readNpy(bytes: Uint8Array, name: string): NumberArray {
+  const { layout, body } = readHeader(bytes, name);
+  return decodeArray(body, layout, name);
+}
+
+/** The ASCII name that a member holds as Unicode or as bytes, or nothing if it holds no string. */
+export function readNpyText(bytes: Uint8Array, name: string): string | undefined {
+  const { layout, body } = readHeader(bytes, name);
+  if (!/^[US]\d/.test(layout.type)) return undefined;
+  // NumPy's Unicode is UTF-32, in which ASCII is itself and three zeros, in either byte order.
+  return strFromU8(body.subarray(0, MAX_TEXT_BYTES), true).replaceAll('\0', '');
 }
 
 /** How NumPy lays an array out. `order` is the bytes', as in `<`, and `type` is as in `f4`. */
@@ -109,4 +126,9 @@ export function writeNpy(type: string, shape: number[], data: ArrayBufferView): 
   new DataView(bytes.buffer).setUint16(8, start - 10, true);
   bytes.set(new Uint8Array(data.buffer, data.byteOffset, data.byteLength), start);
   return bytes;
+}
+
+export function writeNpyText(text: string): Uint8Array {
+  const letters = Uint32Array.from(text, (letter) => letter.codePointAt(0) ?? 0);
+  return writeNpy(`<U${letters.length}`, [], letters);
 }
