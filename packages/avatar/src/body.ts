@@ -18,7 +18,11 @@ export function animateBody(
   if (frames === 0) throw new Error('The motion has no frames; give at least one.');
   const tracks = puppet.bones.map(() => new Int16Array(4 * frames));
   const travel = new Float32Array(3 * frames);
-  const head = { fps, positions: new Float32Array(3 * frames), rotations: new Float32Array(4 * frames) };
+  const head = {
+    fps,
+    positions: new Float32Array(3 * frames),
+    rotations: new Float32Array(4 * frames),
+  };
   const [placement, turn] = [stand.getMatrix(), stand.getRotation()];
   const [position, rotation] = [vec3.create(), quat.create()];
   for (let frame = 0; frame < frames; frame++) {

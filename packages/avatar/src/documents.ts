@@ -67,7 +67,12 @@ export async function importAvatar(target: Document, glb: Uint8Array): Promise<I
   };
   const scene = source.getDefaultScene() ?? source.listScenes().at(0);
   const tops = (scene?.listChildren() ?? []).map((node) => copy(node) as Node);
-  return { ...facts, json, tops, nodes: source.listNodes().map((node) => copies.get(node) as Node) };
+  return {
+    ...facts,
+    json,
+    tops,
+    nodes: source.listNodes().map((node) => copies.get(node) as Node),
+  };
 }
 
 /** Those that a reader must know. A VRM is also plain glTF, so its own are not among them. */
@@ -84,7 +89,10 @@ function checkSize({ accessors, bufferViews }: GLTF.IGLTF): void {
     [items ?? []].flat().reduce((sum, item) => sum + (item ? size(item as Item) || 0 : 0), 0);
   const arrays = total(accessors, ({ count }) => 16 * count);
   const unpacked = total(bufferViews, ({ extensions }) =>
-    total(Object.values(extensions ?? {}) as Record<string, number>[], (one) => one.count * one.byteStride),
+    total(
+      Object.values(extensions ?? {}) as Record<string, number>[],
+      (one) => one.count * one.byteStride,
+    ),
   );
   if (Math.max(arrays, unpacked) > MAX_BYTES)
     throw new Error('The meshes take over 1 GiB; simplify them, or remove morph targets.');

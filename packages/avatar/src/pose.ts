@@ -2,7 +2,14 @@ import type { Vector } from '@dyad/gaussian-splat';
 import type { Accessor, Animation, Node, vec3, vec4 } from '@gltf-transform/core';
 import { mat4, quat } from 'gl-matrix';
 import { morphWeight } from './rig.js';
-import { createStage, place, placePair, type Performer, type Placed, type Staging } from './stage.js';
+import {
+  createStage,
+  place,
+  placePair,
+  type Performer,
+  type Placed,
+  type Staging,
+} from './stage.js';
 
 /** One person at one moment. With the `cloud` of their avatar, it is an instance to draw. */
 export interface Pose {
@@ -67,7 +74,9 @@ function readPose({ rig: { bones, morphs }, head }: Placed, seconds: number): Po
   const morphWeights = Float32Array.from(morphs, ({ node, target }) => morphWeight(node, target));
   const frame = Math.min(head.positions.length / 3 - 1, Math.max(0, seconds * head.fps));
   const [x, y, z] = [0, 1, 2].map((axis) => {
-    const [from, to] = [Math.floor, Math.ceil].map((round) => head.positions[3 * round(frame) + axis]);
+    const [from, to] = [Math.floor, Math.ceil].map(
+      (round) => head.positions[3 * round(frame) + axis],
+    );
     return from + (frame % 1) * (to - from);
   });
   return { joints, morphWeights, eyes: [x, y, z] };

@@ -41,9 +41,10 @@ export function rigOf({ tops, nodes, targets, unit, facing }: Imported): Rig {
     let bind = binds.get(skin ?? node);
     if (!bind) {
       const bones = skin ? jointsOf(skin) : [{ node, inverseBind: mat4.create() }];
-      // Exporters hide scales, axes and quantisation in the inverse binds; the first bone undoes them.
       const toBind = mat4.multiply([], upright, bones[0].node.getWorldMatrix());
+      // Exporters hide scales, axes and quantisation in the inverse binds; the first bone undoes them.
       mat4.multiply(toBind, toBind, bones[0].inverseBind);
+      if (skin && isInPlace(toBind)) mat4.identity(toBind);
       const fromBind = mat4.invert([], toBind) ?? mat4.create();
       for (const { inverseBind } of bones) mat4.multiply(inverseBind, inverseBind, fromBind);
       binds.set(skin ?? node, (bind = { firstBone: rig.bones.length, toBind }));
@@ -66,8 +67,16 @@ export function rigOf({ tops, nodes, targets, unit, facing }: Imported): Rig {
   return rig;
 }
 
+/** A skin that is bound within a few centimetres of where it rests keeps the file's own space. */
+function isInPlace(toBind: mat4): boolean {
+  return [...mat4.create()].every(
+    (value, i) => Math.abs(toBind[i] - value) < (i < 12 ? 1e-5 : 0.05),
+  );
+}
+
 function jointsOf(skin: Skin): Bone[] {
-  if (skin.listJoints().length === 0) throw new Error('A skin has no joints; export the file again.');
+  if (skin.listJoints().length === 0)
+    throw new Error('A skin has no joints; export the file again.');
   return skin.listJoints().map((node, joint) => ({
     node,
     inverseBind: (skin.getInverseBindMatrices()?.getElement(joint, []) ?? mat4.create()) as mat4,

@@ -1,5 +1,12 @@
 import type { FaceShape } from '@dyad/smplx';
-import { createStage, place, placePair, type Performer, type Stage, type Staging } from './stage.js';
+import {
+  createStage,
+  place,
+  placePair,
+  type Performer,
+  type Stage,
+  type Staging,
+} from './stage.js';
 import { writeAnimatedGlb } from './write.js';
 
 export interface Scene {

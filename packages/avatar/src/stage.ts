@@ -87,7 +87,10 @@ export async function place(
   const { nodes, unit } = imported;
   const puppet = new Puppet(avatar, { map });
   const rig = rigOf(imported);
-  const scene = stage.document.getRoot().listScenes()[0].addChild(stand.setScale([unit, unit, unit]));
+  const scene = stage.document
+    .getRoot()
+    .listScenes()[0]
+    .addChild(stand.setScale([unit, unit, unit]));
   for (const top of imported.tops) {
     // A skinned mesh goes where its joints do, and glTF wants it at the top of the scene.
     if (top.getSkin() && !top.listChildren().length)

@@ -41,5 +41,6 @@ export function addRotations(
  */
 export function packRotation(keys: Int16Array, key: number, q: ArrayLike<number>, at = 0): void {
   const isFlipped = key > 0 && dotQuats(keys, 4 * key - 4, q, at) < 0;
-  for (let c = 0; c < 4; c++) keys[4 * key + c] = Math.round((isFlipped ? -32767 : 32767) * q[at + c]);
+  for (let c = 0; c < 4; c++)
+    keys[4 * key + c] = Math.round((isFlipped ? -32767 : 32767) * q[at + c]);
 }

@@ -10,7 +10,7 @@ import {
   type JointName,
 } from '@dyad/smplx';
 import { writeGlb } from '@dyad/smplx/gltf';
-import { expectClose, testData } from '@dyad/testing';
+import { expectClose } from '@dyad/testing';
 import { WebIO, type Document, type Node } from '@gltf-transform/core';
 import { quat, vec3 } from 'gl-matrix';
 import { validateBytes } from 'gltf-validator';
@@ -216,10 +216,5 @@ describe('a scene', () => {
       /^Person A: .*no frames/,
     );
     await expect(buildScene(a, b, { distance: 0 })).rejects.toThrow(/positive distance/);
-  });
-
-  test('refuses a rig with other joints', async (context) => {
-    const avatar = readFileSync(testData(context, 'bodies/avatars/quaternius_human-male.glb'));
-    await expect(buildScene({ ...a, avatar }, b)).rejects.toThrow(/^Person A: The rig/);
   });
 });

@@ -9,6 +9,7 @@ import { DYAPLEX_URL, FLOW_URL } from '@dyad/starter';
 import { readAs } from './errors.js';
 import { readMotionFolder } from './flow/config.js';
 import { controlOptions, readDirections, type ControlOptions } from './flow/controls.js';
+import { readMotionOptions } from './motion-files.js';
 import { refuseOptions, withDevice } from './options.js';
 
 export interface ModelOptions extends ControlOptions {
@@ -68,7 +69,9 @@ async function flowAnimator(first: FlowModel, options: ModelOptions): Promise<An
     throw new Error('--vocabulary is for an adapter; pass --adapter too.');
   const adapter =
     options.adapter && (await readAs(options.adapter, (bytes) => Adapter.load(device, bytes)));
-  const vocabulary = options.vocabulary ? await readMotionFolder(options.vocabulary) : {};
+  const vocabulary = options.vocabulary
+    ? await readMotionFolder(options.vocabulary, await readMotionOptions(options))
+    : {};
   const given = await readDirections(options, options.partner === undefined);
 
   return async (voices, take, again = voices) => {

@@ -40,7 +40,7 @@ async function decodeWebp(bytes: Uint8Array): Promise<Image> {
   const image = new WebPDecoder().decode({ bytes });
   if (!image) throw new Error('it is damaged');
   const { width, height } = image;
-  return { width, height, data: image.convert({ numChannels: 4, alpha: 255 }).toUint8Array() };
+  return { width, height, data: image.toUint8Array() };
 }
 
 async function decodePng(bytes: Uint8Array): Promise<Image> {

@@ -128,7 +128,11 @@ function readVertices(
 
 function transformed(uvs: Float32Array, transform?: Transform | null): Float32Array {
   if (!transform) return uvs;
-  const [scale, angle, offset] = [transform.getScale(), transform.getRotation(), transform.getOffset()];
+  const [scale, angle, offset] = [
+    transform.getScale(),
+    transform.getRotation(),
+    transform.getOffset(),
+  ];
   for (let at = 0; at < uvs.length; at += 2) {
     const [u, v] = [scale[0] * uvs[at], scale[1] * uvs[at + 1]];
     uvs[at] = offset[0] + Math.cos(angle) * u + Math.sin(angle) * v;

@@ -1,21 +1,28 @@
 import { existsSync, statSync } from 'node:fs';
-import { appendFile, readFile, writeFile } from 'node:fs/promises';
+import { appendFile, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { concat, encodePcm16, wavHeader } from '@dyad/audio';
 import { openVoices, type VoiceChunk, type Voices } from '@dyad/audio/node';
 import { buildScene, FaceStream, type Faces } from '@dyad/avatar';
 import { readMotionFile } from '@dyad/dataset/node';
-import { writeNpz, type Motion } from '@dyad/smplx';
-import { PERSON_A_URL, PERSON_B_URL } from '@dyad/starter';
+import { Puppet, writeNpz, type Motion } from '@dyad/smplx';
 import { Command } from 'commander';
 import { withAnimator, type Animator, type Take } from '../animator.js';
+import {
+  avatarOption,
+  avatarPaths,
+  describeLacks,
+  readAvatars,
+  type AvatarOptions,
+} from '../avatars.js';
 import { controlOptions } from '../flow/controls.js';
+import { motionFileOptions, readMotionOptions } from '../motion-files.js';
 import { deviceOption, forceOption, jsonOption, secondsOption, seedOption } from '../options.js';
 import { refuseToReplace, refuseToReplaceInputs, writeTogether } from '../outputs.js';
 import { withProgress } from '../progress.js';
 import { animateCorpus, type CorpusOptions } from './animate-corpus.js';
 
-interface Options extends CorpusOptions {
+interface Options extends CorpusOptions, AvatarOptions {
   turns?: string;
 }
 
@@ -42,7 +49,7 @@ export function animateCommand(): Command {
     )
     .option(
       '--partner <motion>',
-      'A\'s real motion (.npz or .glb), or for a corpus "true" or "shuffled"; only B is generated',
+      'A\'s real motion (.npz, .bvh, .glb or .vrma), or for a corpus "true" or "shuffled"; only B is generated',
     )
     .option('--turns <file>', 'who speaks when in a mixed recording (RTTM or WebVTT)')
     .addOption(
@@ -50,17 +57,22 @@ export function animateCommand(): Command {
         'for a corpus, how much of each conversation (default: 20 with --partner, else all)',
       ),
     )
+    .addOption(avatarOption())
     .addOption(seedOption())
     .addOption(deviceOption())
     .addOption(forceOption())
     .addOption(jsonOption())
     .action(run);
+  for (const option of motionFileOptions())
+    command.addOption(option.helpGroup('For motion and avatars from elsewhere:'));
   for (const option of controlOptions()) command.addOption(option.helpGroup('For a flow model:'));
   return command;
 }
 
 function run(input: string, audioB: string | undefined, options: Options): Promise<void> {
   if (existsSync(input) && statSync(input).isDirectory()) {
+    if (options.avatar)
+      throw new Error('--avatar is for a single recording; for a corpus, give it to dyad render.');
     if (audioB === undefined && options.turns === undefined) return animateCorpus(input, options);
     throw new Error(`${input} is a folder; give a corpus alone, or name a recording inside it.`);
   }
@@ -78,13 +90,17 @@ async function animateRecording(
   const names = Object.keys(FILES);
   const files = names.map((name) => join(out, name));
   const gestures = (options.gesture ?? []).map(({ value }) => value.name);
-  refuseToReplaceInputs(files, [audio, audioB, options.partner, ...gestures]);
+  const paths = avatarPaths(options);
+  refuseToReplaceInputs(files, [audio, audioB, options.partner, paths.a, paths.b, ...gestures]);
   if (!options.force)
     refuseToReplace(files, 'pass --force to replace it, or choose another folder');
+  const reading = await readMotionOptions(options);
+  const { map } = reading;
+  const avatars = await readAvatars(options);
 
   await withAnimator(options, async (animator, device) => {
     const partner =
-      options.partner === undefined ? undefined : await readMotionFile(options.partner);
+      options.partner === undefined ? undefined : await readMotionFile(options.partner, reading);
     const voices = await openVoices(audioB === undefined ? [audio] : [audio, audioB], { turns });
     if (!options.json) console.log(voices.description);
 
@@ -92,16 +108,18 @@ async function animateRecording(
       const { motion, faces } = await perform(animator, voices, staged, { seed, partner });
       for (const who of PEOPLE) await writeFile(staged(`${who}.npz`), writeNpz(motion[who]));
       const { glb } = await buildScene(
-        { avatar: await readFile(PERSON_A_URL), motion: motion.a, face: faces.a },
-        { avatar: await readFile(PERSON_B_URL), motion: motion.b, face: faces.b },
+        { avatar: avatars.a, map, motion: motion.a, face: faces.a },
+        { avatar: avatars.b, map, motion: motion.b, face: faces.b },
       );
       await writeFile(staged(SCENE), glb);
     });
 
     const { layout, description, duration: seconds } = voices;
+    const [a, b] = PEOPLE.map((who) => new Puppet(avatars[who], { map }).lacks);
+    const lacks = { a, b };
     if (options.json) {
       console.log(
-        JSON.stringify({ layout, description, seconds, seed, device: device.info, files }),
+        JSON.stringify({ layout, description, seconds, seed, device: device.info, files, lacks }),
       );
       return;
     }
@@ -111,6 +129,10 @@ async function animateRecording(
       `Animated ${who} for ${seconds.toFixed(1)} s on ${device.info.name}, with seed ${seed}:`,
     );
     Object.values(FILES).forEach((what, i) => console.log(`  ${files[i].padEnd(width)}  ${what}`));
+    for (const person of PEOPLE) {
+      const lacking = describeLacks(lacks[person]).join(', ');
+      if (lacking) console.log(`${person.toUpperCase()}'s avatar moves without ${lacking}.`);
+    }
     console.log(
       `To watch, drop ${files[0]} on https://gltf-viewer.donmccurdy.com, or import it in Blender (File > Import > glTF 2.0).`,
     );

@@ -1,13 +1,16 @@
 // What is worked out once about an avatar: which bones follow which joints, and how they lie at rest.
 import { quat, type ReadonlyQuat, type ReadonlyVec3, vec3 } from 'gl-matrix';
-import { BONE_ENDS, boneDirection, direction, legLength } from '../bones.js';
+import { BONE_ENDS, boneDirection, direction, legLength, swing } from '../bones.js';
 import { humanoidOf } from '../files/vrm-humanoid.js';
-import { JOINT, JOINT_NAMES, type JointName, PARENTS } from '../joints.js';
+import { JOINT, JOINT_NAMES, PARENTS } from '../joints.js';
 import { REST_JOINTS } from '../rest-joints.js';
 import { alignRestPoses } from '../retarget/align.js';
+import { COLLAR_FALL } from '../retarget/collars.js';
 import type { JointMap } from '../retarget/joint-map.js';
 import { placeJoints } from '../retarget/names.js';
-import { pathTo, restPose, toWorld } from '../retarget/rig.js';
+import { pathTo, restPose, type RigPose, toWorld, turnPose } from '../retarget/rig.js';
+import { line, usualUp } from '../retarget/stance.js';
+import { cosDegrees, followedBy, inverse, UP } from '../retarget/turns.js';
 import type { Json } from './avatar-json.js';
 import type { SceneNode } from './scene-nodes.js';
 
@@ -29,6 +32,8 @@ export interface Armature {
   bones: Bone[];
   /** [55] each joint's bone, or -1. */
   boneOf: number[];
+  /** The axis along which it stands at rest. */
+  up: ReadonlyVec3;
   /** Its legs against ours. */
   scale: number;
   /** Whether it is our skeleton in other proportions, which takes our rotations as they are. */
@@ -40,8 +45,7 @@ const SPINE = [JOINT.spine1, JOINT.spine2, JOINT.spine3];
 /** Past this ratio between a node's scales, the limbs below it would point over 3 degrees astray. */
 const MAX_STRETCH = 1.1;
 const RADIANS = Math.PI / 180;
-/** How far a collar sinks as its arm comes down from our rest pose, and the arm's fall by then. */
-const COLLAR_FALL = 12 * RADIANS;
+/** An arm that is this far below ours at rest has let its collar all the way down. */
 const ARM_FALL = 35 * RADIANS;
 
 export function armatureOf(file: Json, nodes: readonly SceneNode[], map?: JointMap): Armature {
@@ -49,9 +53,13 @@ export function armatureOf(file: Json, nodes: readonly SceneNode[], map?: JointM
   checkBones(nodes, sources);
   const position = (joint: number): vec3 => nodes[sources[joint]].position;
   const isOurs = hasOurRestPose(nodes, sources);
+  const rest = toWorld(nodes, restPose(nodes));
+  const up = upOf(rest, sources);
+  const upright = swing(up, UP);
+  turnPose(rest, upright);
   const aligned = isOurs
     ? JOINT_NAMES.map(() => quat.create())
-    : alignRestPoses(nodes, toWorld(nodes, restPose(nodes)), sources);
+    : alignRestPoses(nodes, rest, sources);
   if (!isOurs) lowerCollars(aligned);
 
   const driven = [...new Set(sources)].filter((node) => node >= 0).sort((a, b) => a - b);
@@ -69,13 +77,14 @@ export function armatureOf(file: Json, nodes: readonly SceneNode[], map?: JointM
       follows,
       parent: above === node ? -1 : driven.indexOf(above),
       offset: vec3.subtract([], nodes[node].position, nodes[above].position),
-      toOurRest: quat.conjugate([], aligned[follows]),
+      toOurRest: followedBy(upright, inverse(aligned[follows])),
     };
   });
   return {
     bones,
     boneOf: JOINT_NAMES.map((_, joint) => joints.indexOf(joint)),
     scale: legLength(position) / legLength((joint) => REST_JOINTS[joint]),
+    up,
     isOurs,
   };
 }
@@ -86,24 +95,38 @@ function findBones(file: Json, nodes: readonly SceneNode[], map?: JointMap): num
   if (humanoid?.version === 'vrma') {
     throw new Error('This is a VRM animation, which has no body; give an avatar, as .vrm or .glb.');
   }
-  if (humanoid) return humanoid.nodes.map((node) => nodes.findIndex(({ index }) => index === node));
-  // A mesh is often named after the bone that it covers.
-  const isProp = ({ json }: SceneNode): boolean => 'skin' in json && !json.children;
-  return placeJoints(
-    nodes.map((node) => (isProp(node) ? { ...node, name: '' } : node)),
-    map,
+  // One map may go to every skeleton of a job, and be meant for another.
+  const named = Object.values(map ?? {}).filter((name) => name !== null);
+  const found = named.filter((name) => nodes.some((node) => node.name === name));
+  const isMeant = 2 * found.length >= named.length;
+  const declared = humanoid?.nodes.map((node) => nodes.findIndex(({ index }) => index === node));
+  const sources = placeJoints(nodes, isMeant ? map : undefined, declared);
+  // Placed by height, two of our joints may fall on one of three bones and leave another stiff.
+  const trunk = pathTo(nodes, sources[JOINT.spine3]);
+  const spine = trunk.slice(trunk.indexOf(sources[0]) + 1);
+  const isGiven = declared || SPINE.some((joint) => map && JOINT_NAMES[joint] in map);
+  if (spine.length === SPINE.length && !isGiven)
+    SPINE.forEach((joint, i) => (sources[joint] = spine[i]));
+  return sources;
+}
+
+function upOf(rest: RigPose, sources: readonly number[]): vec3 {
+  const up = usualUp([rest], sources);
+  const stands = (['left_ankle', 'left_hip'] as const).every(
+    (from) => vec3.dot(line(rest, sources, from, 'head'), up) > cosDegrees(45),
   );
+  if (stands) return up;
+  throw new Error('The avatar does not stand at rest; export it in a T-pose or an A-pose.');
 }
 
 function checkBones(nodes: readonly SceneNode[], sources: readonly number[]): void {
-  const needed = JOINT_NAMES.filter((name) => /^(pelvis|head)$/.test(name) || LIMB_JOINTS.test(name));
-  const absent = needed.filter((name) => sources[JOINT[name]] < 0);
-  if (absent.length > 0) {
-    throw new Error(`The avatar has no bone for ${absent.join(', ')}; assign them and export it again.`);
-  }
+  const needed = JOINT_NAMES.filter(
+    (name) => /^(pelvis|head)$/.test(name) || LIMB_JOINTS.test(name),
+  );
   const quoted = (node: number): string => JSON.stringify(nodes[node].name);
   JOINT_NAMES.forEach((name, joint) => {
-    if (joint === 0 || sources[joint] < 0 || sources[joint] === sources[0]) return;
+    if (joint === 0 || sources[joint] < 0) return;
+    if (SPINE.includes(joint) && sources[joint] === sources[0]) return;
     const path = pathTo(nodes, nodes[sources[joint]].parent);
     const above = /knee|ankle|elbow|wrist/.test(name) ? sources[PARENTS[joint]] : sources[0];
     if (!path.includes(above)) {
@@ -132,7 +155,7 @@ function checkBones(nodes: readonly SceneNode[], sources: readonly number[]): vo
 
 /** All 55 joints by our names, unrotated, with limbs that point within a degree of ours. */
 function hasOurRestPose(nodes: readonly SceneNode[], sources: readonly number[]): boolean {
-  return JOINT_NAMES.every((name: JointName, joint) => {
+  return JOINT_NAMES.every((name, joint) => {
     const node = nodes[sources[joint]] as SceneNode | undefined;
     if (node?.name !== name || Math.abs(node.orientation[3]) < 1 - 1e-6) return false;
     if (!/hip|knee|shoulder|elbow/.test(name)) return true;

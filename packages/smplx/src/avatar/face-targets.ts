@@ -56,6 +56,11 @@ export function matchMorphTargets(names: readonly string[]): number[] {
   return bare.map((name) => families.findIndex((family) => family?.test(name)));
 }
 
+/** Our `open` is a loud vowel. At 1, VALID's mouth gapes, and the jaw of a whole ARKit set yawns. */
+function gainOf(name: string, isArkit: boolean): number {
+  return /AE_AA_h$/.test(name) || (isArkit && /jaw_?Open$/i.test(name)) ? 0.6 : 1;
+}
+
 /** A name for each of a mesh's targets. Exporters of VRM 0.x keep them on its primitives. */
 function targetNamesOf(mesh: unknown): string[] {
   const primitive = objectOf(listOf(objectOf(mesh).primitives)[0]);
@@ -108,10 +113,11 @@ export function faceTargets(file: Json, nodes: readonly SceneNode[]): FaceTarget
   return nodes.flatMap(({ index: node, json: { mesh } }) => {
     const names = typeof mesh === 'number' ? targetNamesOf(listOf(file.meshes)[mesh]) : [];
     const named = matchMorphTargets(names);
+    const isArkit = names.some((name) => /jaw_?Forward$/i.test(name));
     return names.flatMap((name, target) => {
       let isBinary = false;
       const gains = declared.map((binds, shape) => {
-        if (binds.length === 0) return Number(named[target] === shape);
+        if (binds.length === 0) return named[target] === shape ? gainOf(name, isArkit) : 0;
         const bind = binds.find(
           (one) => one.index === target && (one.node === node || one.mesh === mesh),
         );

@@ -8,7 +8,7 @@ import { sceneNodes } from './scene-nodes.js';
 export interface AvatarFacts {
   /** Metres in its unit: 1, unless that makes the skeleton absurdly large or small. */
   unit: number;
-  /** The rotation about +Y that faces it toward +Z; none where that is unknown. */
+  /** The rotation that stands it along +Y, facing +Z; none where that is unknown. */
   facing: ReadonlyQuat;
   targets: FaceTarget[];
 }

@@ -25,7 +25,7 @@ type Quaternion = [number, number, number, number];
 type Frames = Pick<Motion, 'rotations' | 'pelvis'>;
 
 export interface PuppetOptions {
-  /** Bones for the joints whose names are not recognised. A VRM needs none. */
+  /** Bones for the joints whose names are not recognised. One that names mostly other bones is passed over. */
   map?: JointMap;
 }
 
@@ -71,7 +71,9 @@ const HALF_TURN: ReadonlyQuat = [0, 1, 0, 0];
 const RESTING_FACE = FACE_SHAPES.map(() => 0);
 
 const rows = (values: Float64Array, width: number): Float64Array[] =>
-  Array.from({ length: values.length / width }, (_, i) => values.subarray(width * i, width * i + width));
+  Array.from({ length: values.length / width }, (_, i) =>
+    values.subarray(width * i, width * i + width),
+  );
 
 /**
  * Poses a rigged glTF or VRM avatar as a `Motion` says, one frame at a time. Bones turn in the world
@@ -83,7 +85,7 @@ export class Puppet {
   readonly targets: readonly FaceTarget[];
   /** The joints that have no bone, and the face shapes that have no morph target. */
   readonly lacks: { joints: JointName[]; shapes: FaceShape[] };
-  /** The rotation about +Y from the way that the avatar rests to +Z. */
+  /** The rotation that stands the resting avatar along +Y, facing +Z. */
   readonly facing: ReadonlyQuat;
 
   private readonly armature: Armature;
@@ -113,10 +115,13 @@ export class Puppet {
     const { bones, boneOf } = (this.armature = armatureOf(file, scene, map));
     this.twists = twistsOf(this.armature, scene);
     this.forearms = bareForearms(this.armature, this.twists);
-    this.footing = footingOf(this.armature);
+    this.footing = footingOf(file, this.armature);
     this.nodes = [...bones, ...this.twists].map(({ node }) => node);
     this.bones = this.nodes.map(({ name, index }, bone) => ({
-      name: name && this.nodes.findIndex((one) => one.name === name) === bone ? name : `${name}#${index}`,
+      name:
+        name && this.nodes.findIndex((one) => one.name === name) === bone
+          ? name
+          : `${name}#${index}`,
       node: index,
       ...(bone < bones.length && { joint: JOINT_NAMES[bones[bone].joint] }),
     }));
@@ -173,13 +178,18 @@ export class Puppet {
     this.solve(motion, frame);
     const { bones } = this.armature;
     const pose: VrmPose['bones'] = Object.fromEntries(
-      bones.map(({ joint }, bone) => [VRM_BONES[joint], { rotation: [...this.bends[bone]] as Quaternion }]),
+      bones.map(({ joint }, bone) => [
+        VRM_BONES[joint],
+        { rotation: [...this.bends[bone]] as Quaternion },
+      ]),
     );
     const back = this.isVrm0 ? HALF_TURN : NO_TURN;
     quat.multiply(pose.hips.rotation, back, pose.hips.rotation);
     const hips = vec3.transformQuat([], this.root, back);
     pose.hips.position = vec3.subtract(hips, hips, bones[0].node.position) as Vector;
-    const weights = this.expressions.flatMap((names, shape) => names.map((name) => [name, face[shape]] as const));
+    const weights = this.expressions.flatMap((names, shape) =>
+      names.map((name) => [name, face[shape]] as const),
+    );
     return { bones: pose, expressions: Object.fromEntries(weights) };
   }
 
@@ -252,5 +262,7 @@ function eyeShareOf(file: Json): number {
 
 function checkFace(face: ArrayLike<number>): void {
   if (face.length === FACE_SHAPES.length && Array.from(face).every(Number.isFinite)) return;
-  throw new Error(`A face is ${FACE_SHAPES.length} finite weights; give one frame of a face track.`);
+  throw new Error(
+    `A face is ${FACE_SHAPES.length} finite weights; give one frame of a face track.`,
+  );
 }

@@ -3,8 +3,8 @@ import type { RigNode } from '../retarget/rig.js';
 import { type Json, listOf, objectOf } from './avatar-json.js';
 
 /** Far above any character, and low enough to search for bones at once. */
-const MAX_NODES = 20_000;
-const MAX_DEPTH = 256;
+const MAX_NODES = 10_000;
+const MAX_DEPTH = 200;
 
 /** A node of a file's scene at rest. As a `RigNode` it is in the world's unit, whatever its scale. */
 export interface SceneNode extends RigNode {
