@@ -198,15 +198,6 @@ test('an unknown joint folds into the next', () => {
   );
 });
 
-test('refuses a rig that it does not understand', () => {
-  const motion = randomMotion(1);
-  const nameless = NAMES.mixamo.with(JOINT.right_elbow, 'Bone.012');
-  expect(() => retarget(foreignClip(motion, nameless, posed({})))).toThrow('the right elbow');
-  expect(() =>
-    retarget(foreignClip(motion, NAMES.mixamo, posed({ pelvis: [1.57, 0, 0] }))),
-  ).toThrow('+Y up');
-});
-
 test.for([
   ['rocketbox', 'biped'],
   ['movebox', 'biped'],

@@ -26,7 +26,7 @@ function floats(accessor: Accessor | null): ArrayLike<number> {
   const array = accessor?.getArray() ?? [];
   if (!accessor?.getNormalized()) return array;
   const type = accessor.getComponentType();
-  return Float64Array.from(array, (value) => MathUtils.decodeNormalizedInt(value, type));
+  return Float64Array.from(array).map((value) => MathUtils.decodeNormalizedInt(value, type));
 }
 
 function readTrack(sampler: AnimationSampler | null, width: number): Track {

@@ -47,11 +47,13 @@ export function alignRestPoses(
   JOINT_NAMES.forEach((name, joint) => {
     let rotation = joint === 0 ? heading : aligned[PARENTS[joint]];
     const bone = sources[joint] < 0 ? undefined : theirBone(joint);
+    // A thumb of one bone is a capture system's marker, which sticks straight out of the hand.
+    const isMarker = name.endsWith('thumb1') && sources[BONE_ENDS[joint]] < 0;
     if (name.endsWith('ankle')) {
       // Both soles lie flat on the floor, however high the ankles are: only the toes turn out.
       const foot = turned(boneDirection(REST_JOINTS, joint), heading);
       rotation = bone ? followedBy(heading, twist(UP, foot, bone)) : heading;
-    } else if (bone && AIMED.test(name)) {
+    } else if (bone && AIMED.test(name) && !isMarker) {
       rotation = followedBy(
         rotation,
         swing(turned(boneDirection(REST_JOINTS, joint), rotation), bone),

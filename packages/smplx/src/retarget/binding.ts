@@ -42,7 +42,10 @@ export interface Binding {
 
 export function bindRig(clip: RigClip, map?: JointMap): Binding {
   const { nodes, humanoid } = clip;
-  const sources = placeJoints(nodes, map, humanoid);
+  // One map goes to every file of a job, and a VRM needs none: it may be meant for another file.
+  const bones = Object.values(map ?? {});
+  const isMeant = !humanoid || nodes.some(({ name }) => bones.includes(name));
+  const sources = placeJoints(nodes, isMeant ? map : {}, humanoid);
   const carriers = sources.map((node, joint) => {
     if (!/_(hip|shoulder)$/.test(JOINT_NAMES[joint])) return node;
     const last = nodes[sources[BONE_ENDS[joint]]].parent;

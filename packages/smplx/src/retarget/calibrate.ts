@@ -1,6 +1,6 @@
 import { type quat, type ReadonlyVec3, vec3 } from 'gl-matrix';
 import { BONE_ENDS, boneDirection, direction, swing } from '../bones.js';
-import { JOINT, JOINT_NAMES, PARENTS } from '../joints.js';
+import { JOINT, JOINT_NAMES, OPPOSITE_JOINTS, PARENTS } from '../joints.js';
 import { REST_JOINTS } from '../rest-joints.js';
 import { AIMED, boneEnd } from './align.js';
 import { positionOf, type RigNode, type RigPose, rotationOf } from './rig.js';
@@ -19,13 +19,17 @@ import {
 /** A direction on our body at rest, and the same one on the source in each pose of the survey. */
 interface Clue {
   ours: ReadonlyVec3;
-  theirs: (pose: RigPose, index: number) => ReadonlyVec3;
+  theirs: (pose: RigPose) => ReadonlyVec3;
 }
 
 /** How much a limb's natural roll counts beside the axis of its elbow or knee bent square. */
 const ROLL_WEIGHT = 0.02;
+/** How much the higher foot's sole counts beside the lower one's. */
+const RAISED_WEIGHT = 0.01;
 /** A joint's own axis is taken for the body's when the clip puts them at most this far apart. */
 const SNAP_DEGREES = 35;
+/** A rig tilts the axes of an upright spine and head about this much. The rest is posture. */
+const MAX_TILT = (8 * Math.PI) / 180;
 
 /**
  * For a rig whose rest pose is no pose of a body, works out from its movement how each of our
@@ -59,19 +63,24 @@ export function calibrate(
   /** Where a clue points in a node's own axes, on average. */
   const localMean = (node: number, { theirs }: Clue): vec3 => {
     const sum: vec3 = [0, 0, 0];
-    poses.forEach((pose, i) =>
-      vec3.add(sum, sum, turned(theirs(pose, i), inverse(rotationOf(pose, node)))),
+    poses.forEach((pose) =>
+      vec3.add(sum, sum, turned(theirs(pose), inverse(rotationOf(pose, node)))),
     );
     return vec3.normalize(sum, sum);
   };
 
-  // Most such rigs line their joints' axes up with the body. That then gives the trunk's neutral
-  // pose, where an average would lose a head that is turned to the partner throughout.
+  // Most such rigs line their joints' axes up with the body. Those then say which way is left,
+  // where an average would lose a head that is turned to the partner throughout.
   const hips = span(JOINT.right_hip, JOINT.left_hip);
   const across = localMean(sources[JOINT.pelvis], hips);
   const isSquare = vec3.dot(across, nearestAxis(across)) > cosDegrees(3);
   const snapped = (v: vec3): vec3 =>
     isSquare && vec3.dot(v, nearestAxis(v)) > cosDegrees(SNAP_DEGREES) ? nearestAxis(v) : v;
+  const keptNear = (v: vec3): vec3 => {
+    const axis = nearestAxis(v);
+    const share = MAX_TILT / vec3.angle(v, axis);
+    return isSquare && share < 1 ? vec3.slerp([0, 0, 0], axis, v, share) : v;
+  };
 
   const boneOf = (joint: number): Clue | undefined => {
     const end = boneEnd(nodes, sources, joint);
@@ -81,12 +90,9 @@ export function calibrate(
   /** The parent's roll, carried along by the smallest turn that lays our bone on theirs. */
   const rollOf = (joint: number, bone: Clue, ours: ReadonlyVec3): Clue => ({
     ours,
-    theirs(pose, i) {
+    theirs(pose) {
       const parent = worldOf(PARENTS[joint], pose);
-      return turned(
-        ours,
-        followedBy(parent, swing(turned(bone.ours, parent), bone.theirs(pose, i))),
-      );
+      return turned(ours, followedBy(parent, swing(turned(bone.ours, parent), bone.theirs(pose))));
     },
   });
   const hingeOf = (joint: number, bone: Clue, bendsTowards: ReadonlyVec3): Clue => {
@@ -94,20 +100,29 @@ export function calibrate(
     const next = span(BONE_ENDS[joint], BONE_ENDS[BONE_ENDS[joint]]);
     return {
       ours: roll.ours,
-      theirs(pose, i) {
-        const axis = vec3.cross([0, 0, 0], bone.theirs(pose, i), next.theirs(pose, i));
-        return vec3.scaleAndAdd(axis, axis, roll.theirs(pose, i), ROLL_WEIGHT);
+      theirs(pose) {
+        const axis = vec3.cross([0, 0, 0], bone.theirs(pose), next.theirs(pose));
+        return vec3.scaleAndAdd(axis, axis, roll.theirs(pose), ROLL_WEIGHT);
       },
     };
   };
+  /** A sole is mostly flat on the floor, and surely so while its ankle is the lower one. */
+  const soleOf = (ankle: number): Clue => ({
+    ours: UP,
+    theirs(pose) {
+      const [own, other] = [ankle, OPPOSITE_JOINTS[ankle]].map(
+        (joint) => positionOf(pose, sources[joint])[1],
+      );
+      return [0, own <= other ? 1 : RAISED_WEIGHT, 0];
+    },
+  });
 
   const limbClues = (joint: number): [Clue, Clue] | undefined => {
     const name = JOINT_NAMES[joint];
     const side = name.startsWith('left') ? 'left' : 'right';
     if (name.endsWith('ankle')) {
-      // The sole is flat on the floor for most of a clip.
       const toes = boneOf(joint) ?? follow(PARENTS[joint], FORWARD);
-      return [{ ours: UP, theirs: () => UP }, toes];
+      return [soleOf(joint), toes];
     }
     const bone = AIMED.test(name) ? boneOf(joint) : undefined;
     if (!bone) return undefined;
@@ -120,18 +135,20 @@ export function calibrate(
     return [bone, rollOf(joint, bone, name.endsWith('knee') ? LEFT : UP)];
   };
   const trunkClues = (joint: number): [Clue, Clue] => {
-    if (joint !== JOINT.pelvis) return [follow(PARENTS[joint], UP), follow(PARENTS[joint], LEFT)];
+    if (joint !== JOINT.pelvis) return [follow(PARENTS[joint], LEFT), follow(PARENTS[joint], UP)];
     return [hips, { ours: UP, theirs: between(sources[JOINT.left_hip], sources[JOINT.head]) }];
   };
 
   JOINT_NAMES.forEach((name, joint) => {
-    if (carriers[joint] < 0) return offsets.push([0, 0, 0, 1]);
-    const limb = limbClues(joint);
-    const [first, second] = limb ?? trunkClues(joint);
+    offsets[joint] = [0, 0, 0, 1];
+    if (carriers[joint] < 0) return;
+    const [first, second] = limbClues(joint) ?? trunkClues(joint);
     let [along, aside] = [first, second].map((clue) => localMean(carriers[joint], clue));
-    if (/^(pelvis|spine\d|head)$/.test(name)) [along, aside] = [snapped(along), snapped(aside)];
+    if (/spine|neck|head/.test(name)) along = snapped(along);
+    if (/pelvis|elbow|knee/.test(name)) aside = snapped(aside);
+    if (/spine|head/.test(name)) aside = keptNear(aside);
     const aimed = swing(first.ours, along);
-    offsets.push(followedBy(aimed, twist(along, turned(second.ours, aimed), aside)));
+    offsets[joint] = followedBy(aimed, twist(along, turned(second.ours, aimed), aside));
   });
   return offsets;
 }

@@ -29,7 +29,7 @@ const ARM = {
   shoulder: ['upperarm', 'shldr', 'uparm', 'arm', 'shoulder'],
 };
 /** "toe31" is the base of MakeHuman's middle toe. */
-const TOES = ['toebase', 'toes', 'toe0', 'toe', 'ball', 'foot', 'toe31'];
+const TOES = ['toebase', 'toes', 'toe0', 'toe31', 'toe', 'ball', 'foot'];
 const COLLAR = ['collar', 'clavicle', 'shoulder'];
 const PELVIS = ['pelvis', 'hips', 'hip'];
 const EYE = ['eye', 'eyesmplhf', 'faceeye'];
