@@ -11,20 +11,29 @@ export function addBlendShapes(
   amounts: Float64Array,
   first = 0,
 ): void {
-  const width = directions.length / points.length;
+  const width = Math.round(directions.length / points.length);
   const count = amounts.findLastIndex((amount) => amount !== 0) + 1;
   for (let at = 0; at < points.length; at += 3) {
-    const xs = at * width + first;
-    const ys = xs + width;
-    const zs = ys + width;
     let x = 0;
     let y = 0;
     let z = 0;
-    for (let i = 0; i < count; i++) {
-      const amount = amounts[i];
-      x += amount * directions[xs + i];
-      y += amount * directions[ys + i];
-      z += amount * directions[zs + i];
+    let i = 0;
+    let xs = at * width + first;
+    // Three columns a turn take little over half the time of one.
+    for (; i + 2 < count; i += 3, xs += 3) {
+      const a = amounts[i];
+      const b = amounts[i + 1];
+      const c = amounts[i + 2];
+      const ys = xs + width;
+      const zs = ys + width;
+      x += a * directions[xs] + b * directions[xs + 1] + c * directions[xs + 2];
+      y += a * directions[ys] + b * directions[ys + 1] + c * directions[ys + 2];
+      z += a * directions[zs] + b * directions[zs + 1] + c * directions[zs + 2];
+    }
+    for (; i < count; i++, xs++) {
+      x += amounts[i] * directions[xs];
+      y += amounts[i] * directions[xs + width];
+      z += amounts[i] * directions[xs + 2 * width];
     }
     points[at] += x;
     points[at + 1] += y;

@@ -27,12 +27,13 @@ export class PyObject {
 const MAX_STEPS = 2_000_000;
 const MAX_WORD = 256;
 const MAX_PROTOCOL = 5;
-/** Characters in a string: half of what JavaScript can hold. */
-const MAX_TEXT = 2 ** 28;
+/** Characters in a string: nearly all that JavaScript can hold. */
+const MAX_TEXT = 500_000_000;
 /** How Python spells its own containers and objects. */
 const BUILT_IN =
   /^((__builtin__|builtins)\.(object|set|frozenset|bytes|bytearray)|copy_?reg\._reconstructor|collections\.OrderedDict|_codecs\.encode)$/;
-const [NEWLINE, RETURN, BACKSLASH] = [0x0a, 0x0d, 0x5c];
+const [NEWLINE, RETURN, BACKSLASH, LETTER_X] = [0x0a, 0x0d, 0x5c, 0x78];
+const DIGITS: Record<string, number | undefined> = { u: 4, U: 8 };
 const ESCAPES: Record<string, number | undefined> = { n: NEWLINE, r: RETURN, t: 0x09 };
 
 const latin1 = (bytes: Uint8Array): string => strFromU8(bytes, true);
@@ -118,7 +119,7 @@ class Unpickler {
       case 'B':    return this.take(this.unsigned(4));                     // BINBYTES
       case '\x8e':                                                         // BINBYTES8
       case '\x96': return this.take(this.unsigned(8));                     // BYTEARRAY8
-      case 'V':    return unescapeText(latin1(checkText(this.line())));    // UNICODE
+      case 'V':    return unescapeText(checkText(this.line()));            // UNICODE
       case '\x8c': return this.text(1);                                    // SHORT_BINUNICODE
       case 'X':    return this.text(4);                                    // BINUNICODE
       case '\x8d': return this.text(8);                                    // BINUNICODE8
@@ -311,37 +312,42 @@ class Unpickler {
 
 function checkText(bytes: Uint8Array): Uint8Array {
   if (bytes.length <= MAX_TEXT) return bytes;
-  throw new Error('The pickle holds over 256 MB as one text; save it with protocol 3 or higher.');
+  throw new Error('The pickle holds over 500 MB as one text; save it with protocol 3 or higher.');
+}
+
+function hexadecimal(text: Uint8Array, start: number, digits: number): number {
+  let value = 0;
+  for (let at = start; at < start + digits; at++)
+    value = 16 * value + (text[at] & 15) + (text[at] > 0x39 ? 9 : 0);
+  return value;
 }
 
 /** Undoes Python 2's `repr` of a string. */
 function unescapeBytes(escaped: Uint8Array): Uint8Array {
   const bytes = new Uint8Array(escaped.length);
-  const digit = (code: number): number => (code & 15) + (code > 0x39 ? 9 : 0);
   let length = 0;
   for (let at = 0; at < escaped.length; at++) {
-    if (escaped[at] !== BACKSLASH) bytes[length++] = escaped[at];
-    else if (escaped[++at] === 0x78)
-      bytes[length++] = 16 * digit(escaped[++at]) + digit(escaped[++at]);
-    else bytes[length++] = ESCAPES[String.fromCharCode(escaped[at])] ?? escaped[at];
+    if (escaped[at] !== BACKSLASH) {
+      bytes[length++] = escaped[at];
+    } else if (escaped[++at] === LETTER_X) {
+      bytes[length++] = hexadecimal(escaped, at + 1, 2);
+      at += 2;
+    } else {
+      bytes[length++] = ESCAPES[String.fromCharCode(escaped[at])] ?? escaped[at];
+    }
   }
   return bytes.subarray(0, length);
 }
 
-/** Undoes `raw-unicode-escape`. */
-function unescapeText(escaped: string): string {
-  const pieces: string[] = [];
-  // A piece at a time, as an array of zeros is millions of escapes and `replace` lists them all first.
-  for (let start = 0, end; start < escaped.length; start = end) {
-    end = escaped.indexOf('\\', start + 2 ** 16);
-    if (end < 0) end = escaped.length;
-    pieces.push(
-      escaped
-        .slice(start, end)
-        .replace(/\\(u[\da-f]{4}|U00(0[\da-f]|10)[\da-f]{4})/g, (escape) =>
-          String.fromCodePoint(parseInt(escape.slice(2), 16)),
-        ),
-    );
+/** Undoes `raw-unicode-escape`. An array can be millions of escapes, too many for `replace`. */
+function unescapeText(escaped: Uint8Array): string {
+  const codes: number[] = [];
+  let text = '';
+  for (let at = 0; at < escaped.length;) {
+    const digits = escaped[at] === BACKSLASH && DIGITS[String.fromCharCode(escaped[at + 1])];
+    codes.push(digits ? Math.min(hexadecimal(escaped, at + 2, digits), 0x10ffff) : escaped[at]);
+    at += digits ? 2 + digits : 1;
+    if (codes.length === 2 ** 13) text += String.fromCodePoint(...codes.splice(0));
   }
-  return pieces.join('');
+  return text + String.fromCodePoint(...codes);
 }
