@@ -8,3 +8,4 @@ export { buildPerson, buildScene, type Scene } from './scene.js';
 export { MAX_AVATAR_SPLATS, splatAvatar, type SplatAvatarOptions } from './splats/avatar.js';
 export type { Performer, Staging } from './stage.js';
 export { splatBody, type SplatBodyOptions } from './splats/body.js';
+export { poseBodyScene, type BodyPerformer, type BodyPose } from './splats/body-scene.js';

@@ -2,6 +2,9 @@ import { existsSync, statSync } from 'node:fs';
 import { basename, dirname, extname, join } from 'node:path';
 import { MAX_AVATAR_SPLATS } from '@dyad/avatar';
 import { Command, Option } from 'commander';
+import { avatarOption, avatarPaths } from '../avatars.js';
+import { bodyModelOption } from '../body-model.js';
+import { motionFileOptions } from '../motion-files.js';
 import {
   deviceOption,
   forceOption,
@@ -33,15 +36,30 @@ const JOBS = {
   still: {
     render: renderStill,
     name: 'a splat file',
-    unused: ['shot', 'start', 'seconds', 'times', 'moments', 'fps', 'splats'],
+    unused: [
+      'shot',
+      'start',
+      'seconds',
+      'times',
+      'moments',
+      'fps',
+      'splats',
+      'avatar',
+      'bodyModel',
+      'hands',
+      'map',
+    ],
   },
   sheet: {
     render: renderSheet,
     name: 'a sheet of a conversation',
-    unused: ['up', 'antialias', 'fps'],
+    unused: ['antialias', 'fps'],
   },
-  video: { render: renderVideo, name: 'a video', unused: ['up', 'antialias', 'times', 'moments'] },
+  video: { render: renderVideo, name: 'a video', unused: ['antialias', 'times', 'moments'] },
 } as const;
+
+/** `--up` serves splat files too, so this command has its own. */
+const isUp = (option: Option): boolean => option.name() === 'up';
 
 const wholeParser = (least: number, most: number): ((text: string) => number) =>
   numberParser(
@@ -59,7 +77,7 @@ export function renderCommand(): Command {
     new Option('--background <r,g,b>', 'from 0 to 1 or to 255, or "none"').argParser(
       parseBackground,
     ),
-    new Option('--camera <json>', 'a camera, or a list').conflicts(['up', 'orbit', 'shot']),
+    new Option('--camera <json>', 'a camera, or a list').conflicts(['orbit', 'shot']),
     new Option('--view <n|image>', 'which camera of a list (default: 0)'),
     new Option('--orbit <right,up>', 'degrees by which to move round the subject').argParser(
       listParser(
@@ -67,7 +85,10 @@ export function renderCommand(): Command {
         ([, rise = 0, ...more]) => Math.abs(rise) <= 90 && more.length === 0,
       ),
     ),
-    new Option('--up <axis>', "a splat file's up (default: -y)").choices(UP_AXES),
+    new Option(
+      '--up <axis>',
+      "a splat file's up (default: -y), or a motion file's (default: found)",
+    ).choices(UP_AXES),
     new Option(
       '--antialias <variance>',
       'for a file trained with Mip-Splatting or Brush: 0.1',
@@ -94,6 +115,9 @@ export function renderCommand(): Command {
     new Option('--splats <n>', 'for each person (default: 200000)').argParser(
       wholeParser(MIN_SPLATS, MAX_AVATAR_SPLATS),
     ),
+    avatarOption(),
+    bodyModelOption().conflicts('avatar'),
+    ...motionFileOptions().filter((option) => !isUp(option)),
     deviceOption(),
     forceOption(),
     jsonOption(),
@@ -106,7 +130,10 @@ export function renderCommand(): Command {
 async function run(input: string, options: RenderOptions): Promise<void> {
   const { out } = options;
   const { render } = chooseJob(input, options);
-  refuseToReplaceInputs([out], [input, options.camera]);
+  refuseToReplaceInputs(
+    [out],
+    [input, options.camera, options.bodyModel, options.map, ...Object.values(avatarPaths(options))],
+  );
   if (!options.force) refuseToReplace([out], 'pass --force to replace it, or choose another name');
 
   await withDevice(options.device, async (device) => {
@@ -136,9 +163,16 @@ function chooseJob(input: string, options: RenderOptions): (typeof JOBS)[keyof t
     throw new Error('An MP4 cannot be transparent; give --background as r,g,b.');
   if (options.view !== undefined && options.camera === undefined)
     throw new Error('--view chooses among the cameras of a file; name it with --camera.');
+  const { up, camera } = options;
+  if (!isConversation && up !== undefined && camera !== undefined)
+    throw new Error('--up turns the automatic camera, which --camera replaces; leave one out.');
+  const axes = motionFileOptions().find(isUp)?.argChoices ?? [];
+  if (isConversation && up !== undefined && !axes.includes(up))
+    throw new Error(`A motion file's up cannot be ${up}; give --up as one of ${axes.join(', ')}.`);
 
   const job = !isConversation ? JOBS.still : format === '.png' ? JOBS.sheet : JOBS.video;
   const unused = job.unused.find((option) => options[option] !== undefined);
-  if (unused) throw new Error(`--${unused} does not apply to ${job.name}; leave it out.`);
-  return job;
+  if (!unused) return job;
+  const flag = unused.replace(/[A-Z]/, (capital) => `-${capital.toLowerCase()}`);
+  throw new Error(`--${flag} does not apply to ${job.name}; leave it out.`);
 }

@@ -1,11 +1,11 @@
-import { readFile } from 'node:fs/promises';
 import { concat, SAMPLE_RATE } from '@dyad/audio';
 import { openVoices, type Voices } from '@dyad/audio/node';
-import { FaceStream, poseScene, splatAvatar, type Faces } from '@dyad/avatar';
+import { FaceStream, type Faces } from '@dyad/avatar';
 import { findMembers, readMotionFile } from '@dyad/dataset/node';
 import { toBytes, type Camera } from '@dyad/gaussian-splat';
-import { PERSON_A_URL, PERSON_B_URL } from '@dyad/starter';
+import { readMotionOptions, type MotionFlags } from '../motion-files.js';
 import { withProgress } from '../progress.js';
+import { readCast } from './cast.js';
 import type { Paint } from './painter.js';
 import { writePng } from './png.js';
 import { backgroundOf, MAX_SIDE, type Outcome, type RenderOptions, type Size } from './settings.js';
@@ -93,11 +93,19 @@ export async function renderVideo(
 }
 
 /** A folder's motions and voices, and the span of them that the options choose. */
-async function openRecording(folder: string, { start = 0, seconds, times }: RenderOptions) {
+async function openRecording(folder: string, options: RenderOptions) {
+  const { start = 0, seconds, times } = options;
   const [motionA, motionB, ...sounds] = await findMembers(folder);
-  const motions = [await readMotionFile(motionA), await readMotionFile(motionB)];
+  const reading = await readMotionOptions(options as MotionFlags);
+  const motions = {
+    a: await readMotionFile(motionA, reading),
+    b: await readMotionFile(motionB, reading),
+  };
   const voices = await openVoices(sounds);
-  const lengths = [...motions.map(({ frames, fps }) => frames / fps), voices.duration];
+  const lengths = [
+    ...Object.values(motions).map(({ frames, fps }) => frames / fps),
+    voices.duration,
+  ];
   const duration = Math.min(...lengths);
   if (Math.max(...lengths) - duration > MAX_GAP_SECONDS) {
     const [a, b, sound] = lengths.map((length) => length.toFixed(1));
@@ -125,34 +133,28 @@ async function openRecording(folder: string, { start = 0, seconds, times }: Rend
 const spread = ({ start, end }: Recording, count: number): number[] =>
   Array.from({ length: count }, (_, i) => start + ((i + 0.5) * (end - start)) / count);
 
-/** Makes the two avatars. `view` is a camera, or only the size of one that is to frame them. */
+/** Makes the two people. `view` is a camera, or only the size of one that is to frame them. */
 async function film(
   recording: Recording,
   paint: Paint,
   view: Camera | Size,
   options: RenderOptions,
 ) {
-  const [personA, personB] = [await readFile(PERSON_A_URL), await readFile(PERSON_B_URL)];
-  const a = await splatAvatar(personA, { count: options.splats });
-  const b = await splatAvatar(personB, { count: options.splats });
   const faces = await listen(recording.voices, recording.end);
-  const posesAt = await poseScene(
-    { avatar: personA, motion: recording.motions[0], face: faces.a },
-    { avatar: personB, motion: recording.motions[1], face: faces.b },
-  );
-  const camera =
-    'fx' in view
-      ? view
-      : framePeople(spread(recording, AIMING_MOMENTS).map(posesAt), view, options);
+  const peopleAt = await readCast(recording.motions, faces, options);
+  let splats = 0;
+  // A body model makes new clouds for each moment, so only the eyes are kept.
+  const eyes = spread(recording, 'fx' in view ? 1 : AIMING_MOMENTS).map((seconds) => {
+    const { a, b } = peopleAt(seconds);
+    splats = a.cloud.count + b.cloud.count;
+    return { a: a.eyes, b: b.eyes };
+  });
+  const camera = 'fx' in view ? view : framePeople(eyes, view, options);
   const draw = async (seconds: number): Promise<Uint8ClampedArray> => {
-    const poses = posesAt(seconds);
-    const scene = [
-      { cloud: a, ...poses.a },
-      { cloud: b, ...poses.b },
-    ];
-    return toBytes(await paint(scene, camera), backgroundOf(options, BACKDROP));
+    const { a, b } = peopleAt(seconds);
+    return toBytes(await paint([a, b], camera), backgroundOf(options, BACKDROP));
   };
-  return { draw, splats: a.count + b.count };
+  return { draw, splats };
 }
 
 /** The faces up to a little past `end`. The sound is never held whole. */

@@ -12,7 +12,7 @@ import {
 
 export type Paint = (scene: readonly Instance[], camera: Camera) => Promise<Picture>;
 
-/** Draws on the device's GPU, where each cloud is uploaded once, or else on the CPU. */
+/** Draws on the device's GPU, where a cloud stays while it is in the scene, or else on the CPU. */
 export async function withPainter<Result>(
   { gpu }: Device,
   use: (paint: Paint) => Promise<Result>,
@@ -27,7 +27,14 @@ export async function withPainter<Result>(
     return { ...instance, cloud };
   };
   try {
-    return await use((scene, camera) => renderer.read(scene.map(uploaded), camera));
+    return await use((scene, camera) => {
+      for (const [cloud, upload] of uploads) {
+        if (scene.some((instance) => instance.cloud === cloud)) continue;
+        upload.dispose();
+        uploads.delete(cloud);
+      }
+      return renderer.read(scene.map(uploaded), camera);
+    });
   } finally {
     renderer.dispose();
   }

@@ -1,6 +1,8 @@
 // The options of `dyad render`, and the parsers of those that are its own.
 import type { DeviceKind } from '@dyad/core-tensor/node';
 import { InvalidArgumentError } from 'commander';
+import type { AvatarOptions } from '../avatars.js';
+import type { MotionFlags } from '../motion-files.js';
 
 export const MAX_SIDE = 8192;
 export const UP_AXES = ['-y', 'y', '-z', 'z', '-x', 'x'] as const;
@@ -11,12 +13,13 @@ export interface Size {
   height: number;
 }
 
-export interface RenderOptions {
+export interface RenderOptions extends AvatarOptions, Omit<MotionFlags, 'up'> {
   out: string;
   camera?: string;
   view?: string;
   background?: number[] | 'none';
   size?: Size;
+  /** A splat file's, or that of a conversation's motion files. */
   up?: (typeof UP_AXES)[number];
   antialias?: number;
   orbit?: number[];

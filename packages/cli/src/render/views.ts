@@ -1,6 +1,5 @@
 // Where the camera stands.
 import { basename, parse } from 'node:path';
-import type { Pose } from '@dyad/avatar';
 import {
   eyeOf,
   frameSphere,
@@ -89,12 +88,12 @@ export function frameCloud(
 
 /** A fixed camera for two people, whose eyes are where `moments` have them on average. */
 export function framePeople(
-  moments: Record<'a' | 'b', Pose>[],
+  moments: Record<'a' | 'b', Vector>[],
   size: Size,
   { shot = 'both', orbit: [round, rise] = [0, 0] }: RenderOptions,
 ): Camera {
   const [a, b] = (['a', 'b'] as const).map((who) =>
-    [0, 1, 2].map((i) => moments.reduce((sum, at) => sum + at[who].eyes[i], 0) / moments.length),
+    [0, 1, 2].map((i) => moments.reduce((sum, at) => sum + at[who][i], 0) / moments.length),
   );
   const [x, z] = [(a[0] + b[0]) / 2, (a[2] + b[2]) / 2];
   const [top, wide] = [Math.max(a[1], b[1]) + 0.25, Math.abs(a[0] - b[0]) + 0.85];
