@@ -9,10 +9,10 @@ import { DYAPLEX_URL, FLOW_URL } from '@dyad/starter';
 import { readAs } from './errors.js';
 import { readMotionFolder } from './flow/config.js';
 import { controlOptions, readDirections, type ControlOptions } from './flow/controls.js';
-import { readMotionOptions } from './motion-files.js';
+import { readMotionOptions, type MotionFlags } from './motion-files.js';
 import { refuseOptions, withDevice } from './options.js';
 
-export interface ModelOptions extends ControlOptions {
+export interface ModelOptions extends ControlOptions, MotionFlags {
   model: string;
   partner?: string;
   device: DeviceKind;
