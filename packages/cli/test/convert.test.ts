@@ -13,6 +13,8 @@ import { PERSON_A_URL } from '@dyad/starter';
 import { expectClose, testData } from '@dyad/testing';
 import { unzipSync, zipSync } from 'fflate';
 import { expect, test } from 'vitest';
+import { readNpy } from '../../smplx/src/files/npy.js';
+import { FILES } from '../../smplx/test/body-files.js';
 import { randomMotion } from '../../smplx/test/helpers.js';
 import { workspace } from './run.js';
 
@@ -79,6 +81,22 @@ test('--up, --hands and --map reach the readers', () => {
   expectClose(positions(motion('odd.npz')).subarray(0, 36), positions(rest).subarray(0, 36), 1e-3);
 });
 
+test("relaxed hands are counted from --body-model's mean", () => {
+  const { dyad, path } = workspace();
+  writeFileSync(path('flat.npz'), writeNpz(createMotion(1, 30)));
+  writeFileSync(path('model.npz'), FILES['smplx.npz']);
+  dyad('convert', 'flat.npz', 'out.npz', '--layout', 'beat2', '--body-model', 'model.npz');
+  const array = (file, key) => [
+    ...readNpy(unzipSync(readFileSync(path(file)))[`${key}.npy`], key).values,
+  ];
+  const mean = [...array('model.npz', 'hands_meanl'), ...array('model.npz', 'hands_meanr')];
+  expectClose(
+    array('out.npz', 'poses').slice(75),
+    mean.map((value) => -value),
+    1e-6,
+  );
+});
+
 test('--avatar writes a skinned character that plays the motion', async () => {
   const { dyad, path } = workspace();
   const source = randomMotion(1);
@@ -119,5 +137,5 @@ test('eval reads the salsa pairs as a corpus, and scores their conversions as th
 
   dyad('convert', `${salsa}/pair10/b.bvh`, 'made/pair10.npz', '--layout', 'amass-smplh');
   writeFileSync(path('made/pair10.npz'), unmarked(readFileSync(path('made/pair10.npz'))));
-  expect(score('made')[2].scores.fgd.value).toBeLessThan(1e-6);
+  expect(score('made').at(-1).scores.fgd.value).toBeLessThan(1e-6);
 });

@@ -18,12 +18,14 @@ import {
   POSE_SIZE,
   sliceMotion,
   toOwnFrame,
+  writeBvh,
   writeNpz,
 } from '@dyad/smplx';
-import { writeGlb } from '@dyad/smplx/gltf';
+import { writeGlb, writeVrma } from '@dyad/smplx/gltf';
 import { babble, expectClose, noise } from '@dyad/testing';
 import { unzipSync, zipSync } from 'fflate';
 import { expect, test } from 'vitest';
+import { FIGURE } from '../../smplx/test/body-files.js';
 import { sampleVoices, workspace } from './run.js';
 
 const NAMES = ['one', 'three', 'two'];
@@ -154,7 +156,7 @@ test('flat folders of other people’s .npz files are matched by name, and the r
   write('truth/b.npz', 'x');
   const { rows, warnings } = score('flat', 'truth');
   for (const name of ['fgd', 'diversity', 'beatAlign'])
-    expect(rows[2].scores[name]).toEqual(expected[name]);
+    expectClose([rows[2].scores[name].value / expected[name].value], [1], 1e-9, name);
   expect(rows[2].scores.pairedFd).toEqual({ value: null, reason: "there is no partner's motion" });
   expect(warnings).toEqual(
     expect.arrayContaining([
@@ -197,6 +199,27 @@ test('poses of the body alone, of SMPL-H, or in a batch of one score alike, and 
   expect(score('theirs', 'real').rows[2].scores).toEqual(score('made', 'real').rows[2].scores);
   resave('two', [0, 165], 165, 0);
   expect(score('theirs', 'real').warnings).toContain('In 1 clip (two), no frame is valid.');
+});
+
+test('every format and layout scores alike, and of two with one name the .npz is read', async () => {
+  const { score, write } = corpora();
+  write('flat/one.bvh', writeBvh(swinging(20)));
+  write('flat/three.vrma', await writeVrma(swinging(21)));
+  write('flat/two.npz', writeNpz(swinging(22), { layout: 'amass-smplh' }));
+  write('flat/two.bvh', 'passed over');
+  const [flat, made] = ['flat', 'made'].map((folder) => score(folder, 'real').rows[2].scores);
+  for (const name of ['fgd', 'pairedFd', 'velocityFgd', 'footSkating'])
+    expectClose([flat[name].value / made[name].value], [1], 1e-3, name);
+});
+
+test('--body-model places the joints, on every thread', () => {
+  const { score, write } = corpora();
+  write('figure.npz', FIGURE);
+  const own = score('made', 'real');
+  const theirs = score('made', 'real', '--body-model', 'figure.npz', '--threads', '2');
+  // The figure is our skeleton at nine tenths of its size, and FGD is an area.
+  expectClose([theirs.rows[2].scores.fgd.value / own.rows[2].scores.fgd.value], [0.81], 1e-3);
+  expect(theirs.parameters.skeleton).toContain('figure.npz');
 });
 
 test('invalid frames are masked, and only the time that clips share is scored', () => {

@@ -1,10 +1,10 @@
-import { mkdirSync, mkdtempSync, rmSync, writeFileSync } from 'node:fs';
+import { mkdirSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { dirname, join } from 'node:path';
 import { encodeWav } from '@dyad/audio';
 import { listCorpus, readConversation, readMotionFile } from '@dyad/dataset/node';
-import { createMotion, writeNpz } from '@dyad/smplx';
-import { writeGlb } from '@dyad/smplx/gltf';
+import { createMotion, writeBvh, writeNpz } from '@dyad/smplx';
+import { writeGlb, writeVrma } from '@dyad/smplx/gltf';
 import { expectClose } from '@dyad/testing';
 import { expect, onTestFinished, test } from 'vitest';
 
@@ -61,6 +61,37 @@ test('other cases, formats, rates and lengths come out aligned', async () => {
   expectClose(b.motion.pelvis, walk(2, 30, -1).pelvis, 1e-5);
   expectClose(a.audio.subarray(500, -500), tone(2, 24_000, 0.4).subarray(500, -500), 2e-3);
   expectClose(b.audio.subarray(500, -500), tone(2, 24_000, 0.1).subarray(500, -500), 2e-3);
+});
+
+test('BVH and VRMA stand in too, and options reach the readers', async () => {
+  const files = { ...conversation('.'), './a.npz': undefined, './b.npz': undefined };
+  const notes = [];
+  const { a, b } = await readConversation(
+    folderOf({
+      ...files,
+      'A.BVH': writeBvh(walk(2, 60, 1)).replace('Frames: 120', 'Frames: 119'),
+      'b.vrma': await writeVrma(walk(2, 60, -1)),
+    }),
+    { onNote: (note) => notes.push(note) },
+  );
+  expectClose(a.motion.pelvis, walk(2, 60, 1).pelvis, 1e-4);
+  expectClose(b.motion.pelvis, walk(2, 60, -1).pelvis, 1e-4);
+  expect(notes).toHaveLength(1);
+});
+
+test('a Seamless file takes its frame rate from the voice beside it', async () => {
+  const seamless = readFileSync(
+    new URL('../../smplx/test/fixtures/layouts/seamless.npz', import.meta.url),
+  );
+  const root = folderOf({ 'P2.npz': seamless });
+  const notesOf = async (name) => {
+    const notes = [];
+    await readMotionFile(join(root, name), { onNote: (note) => notes.push(note) });
+    return notes;
+  };
+  expect(await notesOf('P2.npz')).toEqual([expect.stringContaining('30 is assumed')]);
+  writeFileSync(join(root, 'P2.wav'), encodeWav([tone(0.1, 8000, 0.1)], 8000));
+  expect(await notesOf('P2.npz')).toEqual([]);
 });
 
 test('a corpus lists its conversations and nothing else', async () => {

@@ -1,6 +1,6 @@
 // The options with which `dyad animate` directs a flow model.
 import { existsSync } from 'node:fs';
-import { readMotionFile, type MotionFileOptions } from '@dyad/dataset/node';
+import { readMotionFile } from '@dyad/dataset/node';
 import {
   GESTURE_NAMES,
   type Curve,
@@ -9,6 +9,7 @@ import {
   type Sampling,
 } from '@dyad/flow-dit';
 import { InvalidArgumentError, Option } from 'commander';
+import { readMotionOptions, type MotionFlags } from '../motion-files.js';
 import { numberParser } from '../options.js';
 
 type Who = 'a' | 'b';
@@ -21,7 +22,7 @@ interface For<Value> {
 const CURVES = ['expressivity', 'arousal', 'valence'] as const;
 
 export interface ControlOptions
-  extends Partial<Sampling>, Partial<Record<(typeof CURVES)[number], For<Curve>[]>> {
+  extends MotionFlags, Partial<Sampling>, Partial<Record<(typeof CURVES)[number], For<Curve>[]>> {
   gesture?: For<{ name: string; at: number }>[];
   cascade?: string;
   adapter?: string;
@@ -104,7 +105,6 @@ export const controlOptions = (): Option[] => [
 export async function readDirections(
   options: ControlOptions,
   generatesA: boolean,
-  files?: MotionFileOptions,
 ): Promise<Record<Who, Direction>> {
   const directions: Record<Who, Direction> = { a: {}, b: {} };
   for (const name of CURVES) {
@@ -117,16 +117,17 @@ export async function readDirections(
     }
   }
   for (const { who = 'b', value } of options.gesture ?? []) {
-    const gesture = { motion: await readGesture(value.name, files), at: value.at };
+    const gesture = { motion: await readGesture(value.name, options), at: value.at };
     directions[who].gestures = [...(directions[who].gestures ?? []), gesture];
   }
   return directions;
 }
 
-async function readGesture(name: string, files?: MotionFileOptions): Promise<Gesture['motion']> {
+async function readGesture(name: string, flags: MotionFlags): Promise<Gesture['motion']> {
   const known = GESTURE_NAMES.find((own) => own === name.toLowerCase().replace(/^head[\s_-]?/, ''));
   if (known) return known;
-  if (/[./\\]/.test(name) || existsSync(name)) return readMotionFile(name, files);
+  if (/[./\\]/.test(name) || existsSync(name))
+    return readMotionFile(name, await readMotionOptions(flags));
   throw new Error(
     `There is no gesture "${name}"; choose from ${GESTURE_NAMES.join(', ')}, or name a motion file.`,
   );

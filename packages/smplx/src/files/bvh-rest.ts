@@ -1,21 +1,27 @@
 // BVH has no rest pose and no up axis. Retargeting needs both, so they are found in the motion.
-import { quat, type ReadonlyQuat, type ReadonlyVec3, vec3 } from 'gl-matrix';
-import { direction, swing } from '../bones.js';
+import { type ReadonlyQuat, type ReadonlyVec3, vec3 } from 'gl-matrix';
+import { direction } from '../bones.js';
 import { JOINT } from '../joints.js';
-import { positionOf, restPose, type RigClip, type RigPose, toWorld } from '../retarget/rig.js';
-import { dotQuats, multiplyQuats, normalizeQuat, rotateVector } from '../rotations.js';
+import {
+  positionOf,
+  restPose,
+  type RigClip,
+  type RigPose,
+  rotationOf,
+  toWorld,
+} from '../retarget/rig.js';
+import { standingAxis } from '../retarget/stance.js';
+import { multiplyQuats, rotateVector } from '../rotations.js';
 import type { NoteOptions } from './notes.js';
-import { AXES, between, bodyAxis, type Figure, spreadFrames, standingAxis } from './up-axis.js';
+import { AXES, between, bodyAxis, type Figure, findUpAxis, spreadFrames } from './up-axis.js';
 
-const SIDES = ['left', 'right'] as const;
-
-const degrees = (a: ReadonlyVec3, b: ReadonlyVec3): number => (vec3.angle(a, b) * 180) / Math.PI;
-const trunkOf = (figure: Figure): vec3 =>
-  direction(between(figure, 'hip'), between(figure, 'shoulder'));
+/** Degrees that a T-pose's arms may droop, and that its elbows may bend. */
+const T_DROOP = 20;
+const T_BEND = 25;
 
 /**
- * The same clip with +Y up, resting in a pose that stands. That is a T-pose put before the take,
- * else the zero pose, else the first frame, else the average of all frames.
+ * The same clip with +Y up. It rests in a T-pose that was put before the take, else in the zero
+ * pose. If that is no pose of a body, a T-pose that the actor begins in will do.
  *
  * `sources` holds the node of each of our joints, or -1.
  */
@@ -34,26 +40,7 @@ export function standUpright(
     const world = toWorld(nodes, pose);
     return (joint) => positionOf(world, sources[joint]);
   };
-  const hasToes = sources[JOINT.left_foot] >= 0 && sources[JOINT.right_foot] >= 0;
-  const isAtEase = (pose: RigPose): boolean => standsAtEase(figureOf(pose), hasToes);
-
-  const first = poseAt(0);
-  // Position channels, where there are any, know the bones better than the offsets do.
-  const zero = { ...first, rotations: restPose(nodes).rotations };
-  const opening = frames > 2 ? [first, poseAt(1), poseAt(2)].map(figureOf) : undefined;
-  const hasAddedPose = !!opening && isAtEase(first) && jumpsFromT(opening);
-  if (hasAddedPose)
-    onNote?.('The first frame of a BVH file is a T-pose and no motion, so the second replaces it.');
-  const shown = (frame: number): number => (hasAddedPose ? Math.max(frame, 1) : frame);
-
-  const poses = spreadFrames(frames).map((frame) => poseAt(shown(frame)));
-  const standing = hasAddedPose ? first : [zero, first].find(isAtEase);
-  const rest = standing ?? averagePose(poses);
-  const restAxis = standing && bodyAxis([figureOf(standing)]);
-  const toY = restAxis ? AXES[restAxis].toY : swing(trunkOf(figureOf(rest)), AXES.y.vector);
-  const usual = restAxis ?? 'y';
-  const up = standingAxis(poses.map(figureOf), usual) ?? usual;
-
+  const stands = (pose: RigPose): boolean => !!standingAxis(toWorld(nodes, pose), sources);
   const roots = [...nodes.keys()].filter((node) => nodes[node].parent < 0);
   const turn = ({ translations, rotations }: RigPose, by: ReadonlyQuat): void => {
     for (const root of roots) {
@@ -61,13 +48,28 @@ export function standUpright(
       multiplyQuats(rotations, root * 4, by, 0, rotations, root * 4);
     }
   };
-  turn(rest, toY);
+
+  const first = poseAt(0);
+  for (const root of roots) first.translations.set(nodes[root].translation, root * 3);
+  // Position channels, where there are any, know the bones better than the offsets do.
+  const zero = { ...first, rotations: restPose(nodes).rotations };
+  const beginsInT = stands(first) && holdsArmsOut(figureOf(first));
+  const wasAdded = beginsInT && frames > 2 && jumps([0, 1, 2].map(poseAt).map(figureOf));
+  if (wasAdded)
+    onNote?.('The first frame of a BVH file is a T-pose and no motion, so the second replaces it.');
+  const shown = (frame: number): number => (wasAdded ? Math.max(frame, 1) : frame);
+
+  const rest = wasAdded || (beginsInT && !stands(zero)) ? first : zero;
+  const restUp = (stands(rest) && bodyAxis([figureOf(rest)])) || 'y';
+  const figures = spreadFrames(frames).map((frame) => figureOf(poseAt(shown(frame))));
+  const up = findUpAxis(figures, restUp) ?? restUp;
+  turn(rest, AXES[restUp].toY);
   return {
     ...clip,
     nodes: nodes.map((node, i) => ({
       ...node,
       translation: positionOf(rest, i),
-      rotation: quat.copy([0, 0, 0, 1], [...rest.rotations.subarray(i * 4, i * 4 + 4)]),
+      rotation: rotationOf(rest, i),
     })),
     sample(frame, pose) {
       clip.sample(shown(frame), pose);
@@ -76,59 +78,32 @@ export function standUpright(
   };
 }
 
-/**
- * Whether this is a T-pose, an A-pose or one with hanging arms, whichever way up. Rigs that lay
- * every bone along its joint's own axis have a zero pose that is none of those.
- */
-function standsAtEase(figure: Figure, hasToes: boolean): boolean {
-  const line = (from: number, to: number): vec3 => direction(figure(from), figure(to));
-  const up = trunkOf(figure);
-  const left = line(JOINT.right_hip, JOINT.left_hip);
-  const forward = vec3.cross([0, 0, 0], left, up);
-  const mirrored = (v: vec3): vec3 => vec3.scaleAndAdd([0, 0, 0], v, left, -2 * vec3.dot(v, left));
-  const bones = (side: 'left' | 'right'): vec3[] => [
-    line(JOINT[`${side}_shoulder`], JOINT[`${side}_elbow`]),
-    line(JOINT[`${side}_elbow`], JOINT[`${side}_wrist`]),
-  ];
-  const [leftArm, rightArm] = SIDES.map(bones);
-  return (
-    degrees(up, line(JOINT.pelvis, JOINT.head)) < 25 &&
-    degrees(left, line(JOINT.right_shoulder, JOINT.left_shoulder)) < 15 &&
-    degrees(leftArm[0], up) > 60 &&
-    degrees(leftArm[0], left) < 100 &&
-    leftArm.every((bone, i) => degrees(bone, mirrored(rightArm[i])) < 20) &&
-    SIDES.every(
-      (side) =>
-        degrees(up, line(JOINT[`${side}_knee`], JOINT[`${side}_hip`])) < 30 &&
-        degrees(up, line(JOINT[`${side}_ankle`], JOINT[`${side}_knee`])) < 30 &&
-        (!hasToes || degrees(forward, line(JOINT[`${side}_ankle`], JOINT[`${side}_foot`])) < 65),
-    )
+const degrees = (a: ReadonlyVec3, b: ReadonlyVec3): number => (vec3.angle(a, b) * 180) / Math.PI;
+
+/** Where the upper arm and the forearm point, on the left and on the right. */
+function armsOf(figure: Figure): vec3[][] {
+  return (['left', 'right'] as const).map((side) => {
+    const elbow = figure(JOINT[`${side}_elbow`]);
+    return [
+      direction(figure(JOINT[`${side}_shoulder`]), elbow),
+      direction(elbow, figure(JOINT[`${side}_wrist`])),
+    ];
+  });
+}
+
+function holdsArmsOut(figure: Figure): boolean {
+  const left = direction(between(figure, 'shoulder'), figure(JOINT.left_shoulder));
+  const outwards = [left, vec3.negate([0, 0, 0], left)];
+  return armsOf(figure).every(
+    ([upper, fore], side) =>
+      degrees(upper, outwards[side]) < T_DROOP && degrees(upper, fore) < T_BEND,
   );
 }
 
-/** Whether the first of three frames holds its arms out, and leaves that faster than arms move. */
-function jumpsFromT([first, second, third]: Figure[]): boolean {
-  const arms = (figure: Figure): vec3[] =>
-    SIDES.map((side) =>
-      direction(figure(JOINT[`${side}_shoulder`]), figure(JOINT[`${side}_wrist`])),
-    );
-  const step = (from: Figure, to: Figure): number =>
-    Math.max(...arms(from).map((arm, side) => degrees(arm, arms(to)[side])));
-  return (
-    arms(first).every((arm) => Math.abs(degrees(arm, trunkOf(first)) - 90) < 15) &&
-    step(first, second) > 20 + 3 * step(second, third)
-  );
-}
-
-/** People pass through standing at ease, so each joint's average rotation is close to it. */
-function averagePose(poses: RigPose[]): RigPose {
-  const sums = new Float64Array(poses[0].rotations.length);
-  for (let at = 0; at < sums.length; at += 4) {
-    for (const { rotations } of poses) {
-      const sign = dotQuats(sums, at, rotations, at) < 0 ? -1 : 1;
-      for (let c = at; c < at + 4; c++) sums[c] += sign * rotations[c];
-    }
-    normalizeQuat(sums, at, sums, at);
-  }
-  return { ...poses[0], translations: poses[0].translations.slice(), rotations: sums };
+/** Whether the arms leave the first of three frames far faster than they go on. */
+function jumps(figures: Figure[]): boolean {
+  const [first, second, third] = figures.map((figure) => armsOf(figure).flat());
+  const step = (from: vec3[], to: vec3[]): number =>
+    Math.max(...from.map((bone, i) => degrees(bone, to[i])));
+  return step(first, second) > 20 + 3 * step(second, third);
 }

@@ -2,11 +2,12 @@ import { type ReadonlyVec3, vec3 } from 'gl-matrix';
 import { JOINT, JOINT_NAMES, PARENTS } from '../joints.js';
 import { checkMotion, type Motion, POSE_SIZE } from '../motion.js';
 import { REST_JOINTS } from '../rest-joints.js';
+import type { RigNode } from '../retarget/rig.js';
 import { normalizeQuat, quatToMatrix } from '../rotations.js';
 import { checkFrameCount } from './limits.js';
 
 /** Centimetres, which is what most programs expect of BVH. */
-export const UNITS_PER_METRE = 100;
+const UNITS_PER_METRE = 100;
 /** Over two hours at 30 fps. Longer text would not fit in a string, or be read again. */
 const MAX_BVH_FRAMES = 250_000;
 /** One order throughout, and the commonest, since some importers assume it. */
@@ -18,10 +19,19 @@ const depthFirst = (joint: number): number[] => [joint, ...childrenOf(joint).fla
 const printed = (value: number): number => Math.round(value * 1e4) / 1e4;
 
 /** The pelvis has none, so that it does not matter whether a program adds it to the position. */
-export function offsetOf(joint: number): vec3 {
+function offsetOf(joint: number): vec3 {
   if (joint === 0) return [0, 0, 0];
   const bone = vec3.subtract([0, 0, 0], REST_JOINTS[joint], REST_JOINTS[PARENTS[joint]]);
   return vec3.scale(bone, bone, UNITS_PER_METRE);
+}
+
+/** Whether this is the skeleton that `writeBvh` writes, about which nothing needs to be guessed. */
+export function isOurSkeleton(nodes: readonly RigNode[]): boolean {
+  return JOINT_NAMES.every((name, joint) =>
+    nodes.some(
+      (node) => node.name === name && vec3.distance(node.translation, offsetOf(joint)) < 0.01,
+    ),
+  );
 }
 
 /** The motion as BVH text, at its own rate: the 55 joints under their names, in centimetres, +Y up. */

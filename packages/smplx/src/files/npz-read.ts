@@ -17,7 +17,7 @@ import {
   statedLayout,
 } from './npz-layouts.js';
 import { keyIn, readTracks } from './npz-tracks.js';
-import { AXES, type Figure, spreadFrames, standingAxis } from './up-axis.js';
+import { AXES, type Figure, spreadFrames, findUpAxis } from './up-axis.js';
 
 /** `up` and `hands` overrule what a file's keys and poses suggest, but not what it states. */
 export interface NpzOptions extends Partial<Conventions>, HandOptions {
@@ -120,7 +120,7 @@ function findUp(
 ): Conventions['up'] {
   const usual = layout && LAYOUTS[layout].up;
   const figures = samples.map((frame) => figureAt(motion, frame));
-  const seen = standingAxis(figures, usual ?? 'y');
+  const seen = findUpAxis(figures, usual ?? 'y');
   if (seen === 'y' || seen === 'z' || seen === '-y') {
     if (seen !== (usual ?? 'y'))
       onNote?.(`An .npz file is read with ${seen} up, as its poses suggest.`);

@@ -50,9 +50,9 @@ export function bodyAxis(figures: readonly Figure[]): Axis | undefined {
  * The axis that a person stands along, or nothing where the poses leave it open: they tumble, or
  * could as well be lying on the floor of the `usual` axis.
  */
-export function standingAxis(figures: readonly Figure[], usual: Axis): Axis | undefined {
+export function findUpAxis(figures: readonly Figure[], usual: Axis): Axis | undefined {
   const along = bodyAxis(figures);
-  if (!along || along === usual) return along;
+  if (!along || vec3.dot(AXES[along].vector, AXES[usual].vector) !== 0) return along;
   const isMostlyAt = ([low, high]: number[], part: 'ankle' | 'hip', axis: Axis): boolean => {
     const within = figures.filter((figure) => {
       const height = vec3.dot(between(figure, part), AXES[axis].vector) / legLength(figure);
