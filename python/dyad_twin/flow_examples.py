@@ -103,6 +103,8 @@ def flow_batch(
         if gestures and dice.random() < config["splices"]:
             clip = dice.choice(gestures).tracks["body"]
             tracks["body"], shown["gesture"] = splice(tracks["body"], clip, config["fps"], dice)
+            if "gestureCodes" in shown:  # they describe the body as it was
+                shown["gestureCodes"] = shown["gestureCodes"] * torch.nan
         if gestures and "partnerBody" in shown and dice.random() < config["splices"]:
             clip = dice.choice(gestures).tracks["body"]  # a partner may be directed too
             shown["partnerBody"], _ = splice(shown["partnerBody"], clip, config["fps"], dice)

@@ -108,8 +108,9 @@ def main(argv: list[str] | None = None) -> None:
     args = parser.parse_args(argv)
 
     is_tower, is_flow = args.model == "dyaplex", args.model == "flow"
-    if is_flow and (args.frames or args.codec):
-        parser.error("a flow model takes its crops' length and its codec from the prepared folder")
+    if is_flow and (args.frames or args.codec or args.config):
+        # The command checks a configuration as it prepares, so what is trained will also load.
+        parser.error("for flow, give --config and --codec to `dyad data prepare`, and no --frames")
     if not is_flow and (args.start_from or args.weights or args.compile):
         parser.error("--from, --weights and --compile are for flow")
     args.frames = args.frames or 32

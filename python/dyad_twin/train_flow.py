@@ -30,6 +30,8 @@ def read_split(folder: Path, config: FlowConfig) -> list[FlowExample]:
     missing = {*config["generates"], *config["conditions"]} - {"gesture", *examples[0].tracks}
     if missing:
         raise ValueError(f"{folder} was prepared without {', '.join(sorted(missing))}")
+    if max(example.frames for example in examples) < config["frames"]:
+        raise ValueError(f"no conversation in {folder} lasts a window; give longer ones")
     return examples
 
 
@@ -39,8 +41,8 @@ def weighted(examples: list[FlowExample], path: Path) -> list[FlowExample]:
     if unknown := given.keys() - {example.source for example in examples}:
         raise ValueError(f"{path}: no training conversation is named {min(unknown)}")
     weights = [given.get(example.source, 1) for example in examples]
-    if not (min(weights) >= 0 and sum(weights) > 0):
-        raise ValueError(f"{path}: weights must be 0 or more, and not all 0")
+    if not (all(isinstance(w, int | float) and w >= 0 for w in weights) and any(weights)):
+        raise ValueError(f"{path}: weights must be numbers of 0 or more, and not all 0")
     mean = sum(weights) / len(weights)
     return [e._replace(weight=w / mean) for e, w in zip(examples, weights, strict=True)]
 
@@ -50,7 +52,7 @@ def read_start(args: argparse.Namespace) -> tuple[FlowConfig, dict[str, Tensor],
     prepared = json.loads((args.prepared / "config.json").read_bytes())
     if "generates" not in prepared:
         raise ValueError(f"{args.prepared} is for DyaPlex; prepare it with `--model flow`")
-    config = json.loads(args.config.read_bytes()) if args.config else prepared
+    config = prepared
     earlier: dict[str, Tensor] = {}
     if args.start_from:
         earlier, config, _ = read_checkpoint(args.start_from, "flow")
@@ -69,6 +71,9 @@ def read_start(args: argparse.Namespace) -> tuple[FlowConfig, dict[str, Tensor],
 def train_flow(args: argparse.Namespace, plan: Plan) -> None:
     config, earlier, codec = read_start(args)
     training, held_out = (read_split(args.prepared / s, config) for s in ("training", "held-out"))
+    for name in config["conditions"].keys() - {"gesture"}:
+        if not any(example.tracks[name].isfinite().any() for example in training):
+            raise ValueError(f"no training example gives {name}; add it, or leave it out")
     if args.weights:
         training = weighted(training, args.weights)
     path = args.prepared / "gestures.safetensors"

@@ -9,7 +9,7 @@ from scipy.ndimage import uniform_filter1d
 from scipy.spatial.transform import Rotation
 from torch.nn import functional as F
 
-from dyad_twin.checkpoint import read_checkpoint
+from dyad_twin.checkpoint import Checkpoint, read_checkpoint, write_checkpoint
 from dyad_twin.flow import Flow, attend, rotate
 from dyad_twin.flow_examples import hide, read_flow_examples, splice
 from dyad_twin.tower import rope
@@ -83,11 +83,12 @@ def test_checkpoints_pass_between_the_two_trainers(corpus, codec, prepared, tmp_
     assert 0 < (after["input.weight"] - tensors["input.weight"]).abs().max() < 0.01
 
 
-def test_a_configuration_that_changes_the_tracks_is_refused(prepared, tmp_path, capsys):
+def test_a_checkpoint_for_other_tracks_is_not_fine_tuned(prepared, tmp_path, capsys):
     config = json.loads((prepared / "config.json").read_text())
-    (tmp_path / "other.json").write_text(json.dumps(config | {"fps": 30}))
+    other = tmp_path / "other.safetensors"
+    write_checkpoint(other, "flow", Checkpoint({}, config | {"fps": 30}, "test"))
     with pytest.raises(SystemExit):
-        train(prepared, tmp_path / "model.safetensors", "--config", tmp_path / "other.json")
+        train(prepared, tmp_path / "model.safetensors", "--from", other)
     assert "another fps" in capsys.readouterr().err
 
 

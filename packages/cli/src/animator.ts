@@ -31,14 +31,24 @@ const STARTERS = new Map([
   ['flow', FLOW_URL],
 ]);
 
+/** A starter's name stands for its file. */
+export function checkpointPath(name: string): string {
+  const starter = STARTERS.get(name.toLowerCase());
+  return starter ? fileURLToPath(starter) : name;
+}
+
 export function withAnimator(
   options: ModelOptions,
   use: (animator: Animator, device: Device) => Promise<void>,
 ): Promise<void> {
-  const starter = STARTERS.get(options.model.toLowerCase());
   return withDevice(options.device, async (device) => {
-    const model = await readAs(starter ? fileURLToPath(starter) : options.model, (bytes) => {
-      if (decodeCheckpoint(bytes).kind === 'flow') return FlowModel.load(device, bytes);
+    const model = await readAs(checkpointPath(options.model), (bytes) => {
+      const { kind } = decodeCheckpoint(bytes);
+      if (kind === 'flow') return FlowModel.load(device, bytes);
+      if (kind !== 'dyaplex')
+        throw new Error(
+          `The checkpoint holds a "${kind}" model: pass a "dyaplex" or a "flow" checkpoint.`,
+        );
       const loaded = DyaPlex.load(device, bytes);
       speechTowerFor(loaded.config.tower);
       return loaded;
@@ -68,6 +78,18 @@ async function flowAnimator(first: FlowModel, options: ModelOptions): Promise<An
     throw new Error('--vocabulary is for an adapter; pass --adapter too.');
   const adapter =
     options.adapter && (await readAs(options.adapter, (bytes) => Adapter.load(device, bytes)));
+  const conditions = models.flatMap(({ config }) => Object.keys(config.conditions));
+  const unheeded =
+    adapter &&
+    (['arousal', 'valence', 'gestures'] as const).find(
+      (name) =>
+        adapter.config[name] && !conditions.some((own) => own.startsWith(name.replace(/s$/, ''))),
+    );
+  if (unheeded) {
+    throw new Error(
+      `${options.adapter} predicts ${unheeded}, and the model was not trained with ${unheeded}; use a pair that match.`,
+    );
+  }
   const vocabulary = options.vocabulary ? await readMotionFolder(options.vocabulary) : {};
   const given = await readDirections(options, options.partner === undefined);
 

@@ -63,6 +63,9 @@ test('--expressivity is for both people, for one, or a curve', () => {
   expect(mixed.a).toEqual(calm.a);
   expect(speed(mixed.b)).toBeGreaterThan(3 * speed(calm.b));
   const rising = speed(animate('rising', '--expressivity', '1@0:04,0@1.5s').b);
+  expect(speed(animate('parts', '--expressivity', '1@4', '--expressivity', '0@1.5').b)).toBe(
+    rising,
+  );
   expect(rising).toBeGreaterThan(speed(calm.b));
   expect(rising).toBeLessThan(speed(mixed.b));
 });
@@ -79,7 +82,14 @@ test('--gesture takes a name or a motion file, for either person', () => {
     '--gesture',
     'A: head shake@1',
   );
-  const filed = animate('filed', ...still, '--gesture', 'my@wave.npz@2.4');
+  const filed = animate(
+    'filed',
+    ...still,
+    '--gesture',
+    'my@wave.npz@2.4',
+    '--gesture',
+    'shrug:Head+left_arm@2.4',
+  );
   for (const { b } of [named, filed]) {
     expect(wristHeight(b, 3)).toBeGreaterThan(1.3);
     expect(Math.max(wristHeight(b, 1), wristHeight(b, 5.5))).toBeLessThan(1.1);
@@ -107,6 +117,8 @@ test.for([
   [['--gesture', 'b:shrug@42'], 'the audio lasts 6.0 s'],
   [['--gesture', 'b:bow@1'], 'choose from wave, shrug, nod, shake'],
   [['--gesture', 'b:bow.npz@1'], 'bow.npz'],
+  [['--expressivity', '0', '--expressivity', '1'], 'given twice'],
+  [['--gesture', 'b:shrug:tail@1'], 'Give parts from'],
   [['--steps', '0'], 'from 1 to 1000'],
   [['--vocabulary', '.'], 'pass --adapter too'],
   [['--model', 'dyaplex', '--expressivity', '1'], '--expressivity is for a flow model'],

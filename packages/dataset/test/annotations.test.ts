@@ -22,6 +22,9 @@ test.for([
   ['as UTF-16', Buffer.from(`\ufeff${CLEAN.replaceAll('\n', '\r\n')}`, 'utf16le')],
   ['with semicolons', CLEAN.replaceAll(',', '; ')],
   ['with tabs', CLEAN.replaceAll(',', '\t')],
+  ['with decimal commas', CLEAN.replaceAll(',', ';').replaceAll('.', ',')],
+  ['with other separators in a note', CLEAN.replace('x', 'laughs; looks\taway')],
+  ['with "none" for no gesture', CLEAN.replace(',,x', ',None,x')],
   ['in capitals', CLEAN.replace('gazePitch', 'gaze_pitch').toUpperCase()],
   ['with empty rows', CLEAN.replaceAll('\n', '\n\n,,,,\n')],
   ['out of order', [header, ...rows.toReversed()].join('\n')],
@@ -48,8 +51,8 @@ test.for([
   ['', 'no column "time"'],
   ['time,arousal\n0,high', '"high" under "arousal" is not a number'],
   ['time,arousal\n,1', '"" under "time"'],
-  ['time;arousal\n0;0,5', 'write decimals with a point'],
-  ['time;arousal;note\n0;0,5;', 'write decimals with a point'],
+  ['time,arousal\n0,0,5', 'write decimals with a point'],
+  ['time,arousal,note\n0,0,5,', 'write decimals with a point'],
   ['time,arousal,Arousal\n0,1,1', 'two columns "arousal"'],
 ])('%j is refused with its cause', async ([text, cause]) => {
   await expect(read(text)).rejects.toThrow(new RegExp(`b\\.csv: .*${cause}`));

@@ -2,10 +2,10 @@
 import type { Motion } from '@dyad/smplx';
 import type { AdapterConfig, Codes } from './adapter.js';
 import type { Direction } from './direction.js';
-import type { Performer } from './examples.js';
+import { checkEmotion, type Performer } from './examples.js';
 import { clash, placeGesture, type PlacedGesture } from './gestures.js';
 import { sampleCurve, type Curve } from './tracks.js';
-import { GESTURE_NAMES, type GestureName } from './vocabulary.js';
+import { findGesture } from './vocabulary.js';
 
 /** A curve is averaged over this many points of each code's stretch. */
 const POINTS = 30;
@@ -23,14 +23,13 @@ export function codesOf(
     if (!buckets) continue;
     codes[name] = new Int32Array(length).map((_, code) => {
       if (curve === undefined) return -1;
-      const { values } = sampleCurve(curve, {
+      const stretch = sampleCurve(curve, {
         start: code * POINTS,
         frames: POINTS,
         fps: rate * POINTS,
       });
-      const mean = values.reduce((sum, value) => sum + value) / POINTS;
-      if (Math.abs(mean) > 1 + 1e-6)
-        throw new Error(`The ${name} reaches ${mean.toFixed(2)}; scale it to lie from -1 to 1.`);
+      checkEmotion(name, stretch);
+      const mean = stretch.values.reduce((sum, value) => sum + value) / POINTS;
       return Number.isNaN(mean)
         ? -1
         : Math.max(0, Math.min(buckets - 1, Math.floor(((mean + 1) / 2) * buckets)));
@@ -73,9 +72,8 @@ export function directionFrom(
   if (!config.gestures || !codes.gestures) return direction;
 
   const motions = config.gestures.map((name) => {
-    if (Object.hasOwn(vocabulary, name)) return placeGesture({ motion: vocabulary[name], at: 0 });
-    if (GESTURE_NAMES.includes(name as GestureName))
-      return placeGesture({ motion: name as GestureName, at: 0 });
+    const motion = Object.hasOwn(vocabulary, name) ? vocabulary[name] : findGesture(name);
+    if (motion) return placeGesture({ motion, at: 0 });
     throw new Error(
       `The adapter predicts the gesture "${name}", which has no motion; add one to the vocabulary.`,
     );

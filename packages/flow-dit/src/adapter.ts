@@ -22,7 +22,7 @@ import {
   type Voices,
 } from '@dyad/speech';
 import * as z from 'zod';
-import { towerFor } from './hearing.js';
+import { secondsOf, towerFor } from './hearing.js';
 import { Normaliser } from './normaliser.js';
 import type { Track } from './tracks.js';
 
@@ -72,9 +72,12 @@ export async function* statesAtRate(
     );
   }
   const stream = tower.open();
+  const seconds = secondsOf(voices);
   const codeAt = (step: number): number => Math.floor(((step + 0.5) * config.rate) / FRAME_RATE);
   let [total, steps, step] = [new Float32Array(tower.width), 0, 0];
   for await (const { a, b } of inSteps(voices)) {
+    // The silence that fills the last step may reach into a code that the audio does not.
+    if (codeAt(step) / config.rate >= seconds) break;
     const { states } = await (who === 'b' ? stream.step(a, b) : stream.step(b, a));
     states[states.length - 1].forEach((value, i) => (total[i] += value));
     steps++;

@@ -11,8 +11,6 @@ import {
   type Motion,
 } from '@dyad/smplx';
 import {
-  countSamples,
-  FRAME_RATE,
   FRAME_SAMPLES,
   inSteps,
   type ChunkedVoices,
@@ -24,7 +22,7 @@ import { bodyTrack, faceTrack, poseBody } from './body.js';
 import { checkCascade } from './cascade.js';
 import { samplingSchema, type Sampling } from './config.js';
 import { CONTROLS, cuesFor, type Direction } from './direction.js';
-import { Hearing } from './hearing.js';
+import { Hearing, secondsOf } from './hearing.js';
 import type { FlowModel } from './model.js';
 import { rowOf, sliceTrack, trackOf, type Span, type Track, type Tracks } from './tracks.js';
 
@@ -47,8 +45,6 @@ export interface FlowOptions extends Partial<Sampling> {
 export type FlowModels = FlowModel | readonly FlowModel[];
 
 const SILENCE = new Float32Array(FRAME_SAMPLES);
-const secondsOf = (voices: Voices | ChunkedVoices): number =>
-  countSamples(voices) / FRAME_SAMPLES / FRAME_RATE;
 const framesIn = (seconds: number, fps: number): number => Math.max(1, Math.round(seconds * fps));
 
 /** A whole recording as two people's motion, which lasts as long as the audio. */
@@ -140,10 +136,16 @@ async function cast(
   const roles = models.map((model, i) => {
     const usual = model.config.sampling;
     const { steps = usual.steps, guidance = usual.guidance, solver = usual.solver } = options;
+    const isGuidable =
+      model.config.dropout > 0 &&
+      Object.values(model.config.conditions).some(({ guided }) => guided);
+    if (!isGuidable && (options.guidance ?? 1) !== 1) {
+      throw new Error('The model was not trained for guidance; leave it out.');
+    }
     return {
       model,
       cues: cues[i],
-      sampling: parseConfig(samplingSchema, { steps, guidance, solver }),
+      sampling: parseConfig(samplingSchema, { steps, guidance: isGuidable ? guidance : 1, solver }),
     };
   });
   return new Actor(roles, options.seed ?? 0, person, options.speech);

@@ -18,6 +18,12 @@ export function checkCascade(models: readonly FlowModel[], partner?: Motion): vo
       'The models of a cascade need the same fps, frames and overlap; train them alike.',
     );
   }
+  const faces = configs.flatMap(({ face }) => (face ? `${face.width} ${face.headRotation}` : []));
+  if (new Set(faces).size > 1) {
+    throw new Error(
+      'The models of a cascade lay out the face differently; train them with the same "face".',
+    );
+  }
   configs.forEach(({ conditions }, i) => {
     for (const [name, source] of Object.entries(CASCADED)) {
       const maker = configs.findIndex(({ generates }) => generates.includes(source));

@@ -16,9 +16,9 @@ const anyCondition = {
   /** Each block attends to it, where by default it is added to the input (Table 15). */
   attended: z.boolean().optional(),
   /** The chance that a training crop lacks it, whatever else it lacks. */
-  dropout: chance,
+  dropout: chance.lt(1),
   /** Training hides this share of its frames, in runs that are `run` frames long on average. */
-  temporalDrop: z.strictObject({ rate: chance, run: count }).optional(),
+  temporalDrop: z.strictObject({ rate: chance.lt(1), run: count }).optional(),
 };
 
 const conditionSchema = z
@@ -116,7 +116,7 @@ export const flowSchema = z
     /** Above 1, training and sampling spend more of their steps near noise. */
     timeShift: z.number().positive(),
     /** The chance that a training crop lacks all guided conditions. */
-    dropout: chance,
+    dropout: chance.lt(1),
     /** The share of crops into which a gesture is spliced, when training is given any. */
     splices: chance,
     /** In the loss: of the fingers' channels, and of the error's change from frame to frame. */

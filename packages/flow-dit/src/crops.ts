@@ -91,6 +91,11 @@ export function batchDrawer(
   gestures: readonly FlowExample[] = [],
 ): (count: number, random: Random) => Crop[] {
   const { frames } = config;
+  if (!examples.some((example) => example.frames >= frames)) {
+    throw new Error(
+      `No conversation lasts a window of ${(frames / config.fps).toFixed(1)} s; give longer ones, or lower "frames".`,
+    );
+  }
   const drawPlace = cropDrawer(
     examples.map((example) => example.frames),
     frames,
@@ -121,7 +126,11 @@ export function batchDrawer(
     };
     const at = config.generates.indexOf('body');
     const spliced = maybeSplice(outputs[at]);
-    if (spliced) [outputs[at], conditions.gesture] = [spliced.body, spliced.gesture];
+    if (spliced) {
+      [outputs[at], conditions.gesture] = [spliced.body, spliced.gesture];
+      // They describe the body as it was.
+      conditions.gestureCodes = undefined;
+    }
     // A partner may be directed too, which must not throw this person.
     conditions.partnerBody &&= maybeSplice(conditions.partnerBody)?.body ?? conditions.partnerBody;
     const target = joinTracks(outputs);

@@ -150,7 +150,15 @@ function measure(
   if (!sources.every((curve) => curve !== undefined)) return undefined;
   const span = { start: 0, frames: motion.frames, fps: config.fps };
   const signal = joinTracks(sources.map((curve) => sampleCurve(curve, span)));
+  if (name === 'arousal' || name === 'valence') checkEmotion(name, signal);
   return DYNAMISMS.includes(name) ? dynamism(signal, config) : signal;
+}
+
+/** On another scale, such as 1 to 9, every frame would fall into the top bucket. */
+export function checkEmotion(name: string, { values }: Track): void {
+  const stray = values.find((value) => Math.abs(value) > 1);
+  if (stray)
+    throw new Error(`The ${name} reaches ${stray.toFixed(2)}; scale it to lie from -1 to 1.`);
 }
 
 /** The file that the PyTorch trainer reads: track `name` of example i is the tensor `i.name`. */

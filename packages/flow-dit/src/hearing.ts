@@ -1,12 +1,15 @@
 // Speech as one person's conditions. A tower takes the partner as A and the agent as B, so each
 // person who is generated hears the conversation through a stream of their own.
 import {
+  countSamples,
   FRAME_RATE,
   FRAME_SAMPLES,
   prosody,
+  type ChunkedVoices,
   type SpeechFrame,
   type SpeechStream,
   type SpeechTower,
+  type Voices,
 } from '@dyad/speech';
 import type { Condition, FlowConfig } from './config.js';
 import { trackOf, type Span, type Track } from './tracks.js';
@@ -20,6 +23,9 @@ const MONADIC: Record<string, boolean | undefined> = {
 };
 
 const isSpeech = (name: string): boolean => Object.hasOwn(MONADIC, name);
+
+export const secondsOf = (voices: Voices | ChunkedVoices): number =>
+  countSamples(voices) / (FRAME_SAMPLES * FRAME_RATE);
 
 /** The speech tower to use, checked against the one that the model was trained with. */
 export function towerFor(

@@ -16,9 +16,9 @@ export {
   type Performer,
 } from './examples.js';
 export { flowLoss, sampleWindow, type Crop } from './flow.js';
-export type { Gesture } from './gestures.js';
+export { posedParts, type Gesture } from './gestures.js';
 export { FlowModel } from './model.js';
-export { FLOW_PRESETS, usualConditions, type Sizes } from './presets.js';
+export { EMOTION_BUCKETS, FLOW_PRESETS, usualConditions, type Sizes } from './presets.js';
 export type { Curve, Track, Tracks } from './tracks.js';
 export { trainFlow, type FlowCorpus, type FlowTrainingOptions } from './train.js';
-export { GESTURE_NAMES, namedGesture, posedParts, type GestureName } from './vocabulary.js';
+export { findGesture, GESTURE_NAMES, namedGesture, type GestureName } from './vocabulary.js';

@@ -4,7 +4,7 @@ import { BODY_WIDTH, PART_WIDTHS } from './body.js';
 import type { Condition, FlowConfig } from './config.js';
 
 const DROPOUT = 0.2;
-const EMOTION_BUCKETS = 12;
+export const EMOTION_BUCKETS = 12;
 
 const values = (width: number): Condition => ({ kind: 'values', width, dropout: DROPOUT });
 const dynamism = (width: number): Condition => ({

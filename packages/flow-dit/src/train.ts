@@ -29,10 +29,9 @@ export async function trainFlow(
   options: FlowTrainingOptions,
 ): Promise<FlowModel> {
   const isNew = !(start instanceof FlowModel);
-  const config = isNew
-    ? withThresholds(parseConfig(flowSchema, start), corpus.training)
-    : start.config;
-  checkCorpus(config, corpus, isNew);
+  const given = isNew ? parseConfig(flowSchema, start) : start.config;
+  checkCorpus(given, corpus, isNew);
+  const config = withThresholds(given, corpus.training);
   const [drawTraining, drawHeldOut] = [corpus.training, corpus.heldOut].map((examples) =>
     batchDrawer(config, examples, corpus.gestures),
   );
@@ -78,14 +77,8 @@ export async function trainFlow(
 function withThresholds(config: FlowConfig, examples: readonly FlowExample[]): FlowConfig {
   const conditions = Object.entries(config.conditions).map(([name, spec]) => {
     if (spec.kind !== 'levels' || spec.thresholds) return [name, spec] as const;
-    const tracks = examples.flatMap((example) => example.tracks[name] ?? []);
-    const thresholds = tracks.length > 0 ? fitThresholds(tracks, spec.buckets) : [];
-    if (thresholds.length > 0 && thresholds.flat().every(Number.isFinite)) {
-      return [name, { ...spec, thresholds }] as const;
-    }
-    throw new Error(
-      `No training example gives "${name}"; add it to the corpus, or drop the condition.`,
-    );
+    const tracks = examples.map((example) => example.tracks[name]);
+    return [name, { ...spec, thresholds: fitThresholds(tracks, spec.buckets) }] as const;
   });
   return { ...config, conditions: Object.fromEntries(conditions) };
 }
@@ -98,6 +91,16 @@ function checkCorpus(config: FlowConfig, corpus: FlowCorpus, isNew: boolean): vo
   );
   if (lacking)
     throw new Error(`An example lacks "${lacking}"; prepare it with this configuration.`);
+  // A control that training never saw would be accepted later, and do nothing.
+  const unseen = names.find(
+    (name) =>
+      name !== 'gesture' &&
+      !training.some(({ tracks }) => tracks[name].values.some(Number.isFinite)),
+  );
+  if (unseen)
+    throw new Error(
+      `No training example gives "${unseen}"; add it to the corpus, or leave it out.`,
+    );
   if (gestures.length > 0 && !('gesture' in config.conditions)) {
     throw new Error(
       'Gestures to splice in need the condition "gesture"; add it, or leave them out.',

@@ -9,7 +9,7 @@ import {
   type JointName,
   type Motion,
 } from '@dyad/smplx';
-import { BODY_PARTS, PART_NAMES, type BodyPart } from './body.js';
+import { BODY_PARTS } from './body.js';
 import { ease } from './tracks.js';
 
 /** Degrees about X (the body's left), then Y (up), then Z (forward). */
@@ -56,6 +56,11 @@ const KEYFRAMES = {
 export type GestureName = keyof typeof KEYFRAMES;
 export const GESTURE_NAMES = Object.keys(KEYFRAMES) as GestureName[];
 
+/** One of dyad's own gestures as people type it: `Nod`, `head shake`, `head-shake`. */
+export function findGesture(text: string): GestureName | undefined {
+  return GESTURE_NAMES.find((name) => name === text.toLowerCase().replace(/^head[\s_-]?/, ''));
+}
+
 /** One of dyad's own gestures. The parts that it leaves to the model are at rest. */
 export function namedGesture(name: GestureName): Motion {
   if (!Object.hasOwn(KEYFRAMES, name)) {
@@ -100,15 +105,4 @@ function fromDegrees(angles: number[]): number[] {
     multiplyQuats(turn, 0, step, 0, turn, 0);
   });
   return turn;
-}
-
-/** The parts with a joint that ever leaves its rest pose. A file without fingers then says nothing of them. */
-export function posedParts({ rotations, frames }: Motion): BodyPart[] {
-  const isPosed = (joint: number): boolean => {
-    for (let at = 4 * joint + 3; at < frames * POSE_SIZE; at += POSE_SIZE) {
-      if (Math.abs(rotations[at]) < 1 - 1e-6) return true;
-    }
-    return false;
-  };
-  return PART_NAMES.filter((part) => BODY_PARTS[part].some(isPosed));
 }

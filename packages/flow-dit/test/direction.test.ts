@@ -1,6 +1,7 @@
 // What a model cannot do is refused by name, and what it can is passed on as it was asked.
-import { Random } from '@dyad/core-tensor';
+import { Initializer, Random } from '@dyad/core-tensor';
 import {
+  Adapter,
   animateFlow,
   directionFrom,
   flowSchema,
@@ -10,7 +11,7 @@ import {
   trainFlow,
 } from '@dyad/flow-dit';
 import { parseConfig } from '@dyad/rvq-vae';
-import { createMotion, JOINT, jointPositions } from '@dyad/smplx';
+import { createMotion, JOINT, jointPositions, sliceMotion } from '@dyad/smplx';
 import { expectClose } from '@dyad/testing';
 import { expect, test } from 'vitest';
 import { codesOf } from '../src/adapter-codes.js';
@@ -235,5 +236,57 @@ test("an adapter's codes are each second's mean, and turn back into controls", (
   ]);
   expect(() => directionFrom(codes, { ...config, gestures: ['bow'] })).toThrow(
     '"bow", which has no motion',
+  );
+});
+
+test('a gesture takes the limbs that it moves, on any rest pose, and ignores invalid frames', () => {
+  const nod = namedGesture('nod');
+  const droop = (frame) =>
+    nod.rotations.set([0, 0, -0.383, 0.924], (frame * 55 + JOINT.left_shoulder) * 4);
+  droop(3);
+  expect(posedParts(nod)).toEqual(['head', 'leftArm']);
+  expect(posedParts({ ...nod, valid: new Uint8Array(nod.frames).fill(1).fill(0, 3, 4) })).toEqual([
+    'head',
+  ]);
+  for (let frame = 0; frame < nod.frames; frame++) droop(frame);
+  expect(posedParts(nod)).toEqual(['head']);
+  expect(posedParts(sliceMotion(nod, 0, 1))).toEqual(['head', 'leftArm']);
+});
+
+test('one gesture may start as another ends, but not with it', async () => {
+  const place = (...times) =>
+    cuesFor([directable], { gestures: times.map((at) => ({ motion: 'nod', at })) }, 30);
+  await expect(place(0.1, 1.2, 2.3)).resolves.toHaveLength(1);
+  await expect(place(1, 1)).rejects.toThrow('same part');
+});
+
+test('an adapter gives no code that starts after the audio ends', async () => {
+  const config = { speechTower: 'toy', speechWidth: 2, rate: 2, hidden: [], arousal: 4 };
+  const adapter = new Adapter(new Initializer(device, 1), config);
+  for (const [seconds, codes] of [
+    [3, 6],
+    [3.1, 7],
+    [0.001, 1],
+  ]) {
+    const silence = new Float32Array(seconds * 24_000);
+    expect((await adapter.predict({ a: silence, b: silence }, 'b', tower)).arousal).toHaveLength(
+      codes,
+    );
+  }
+});
+
+test('what would train or play without effect is refused', async () => {
+  const config = tinyConfig(['arousal']);
+  const feeling = (arousal) => twoOf(() => performer({ curves: { arousal } }));
+  await expect(examplesOf(config, feeling(7))).rejects.toThrow('scale it to lie from -1 to 1');
+  await expect(
+    trainFlow(device, config, await examplesOf(config, feeling(NaN)), TRAINING),
+  ).rejects.toThrow('No training example gives "arousal"');
+  await expect(play(tinyModel(['arousal']), { guidance: 2 })).rejects.toThrow(
+    'not trained for guidance',
+  );
+  const face = tinyModel(['speech'], { generates: ['face'], face: { width: 9, headRotation: 0 } });
+  await expect(play([face, tinyModel(['headRotation'])])).rejects.toThrow(
+    'lay out the face differently',
   );
 });

@@ -2,6 +2,7 @@ import { basename, resolve } from 'node:path';
 import { readAnnotations } from '@dyad/dataset/node';
 import {
   adapterSchema,
+  EMOTION_BUCKETS,
   FlowModel,
   prepareAdapterExamples,
   prepareFlowExamples,
@@ -11,6 +12,7 @@ import {
 import { parseConfig } from '@dyad/rvq-vae';
 import { prosody } from '@dyad/speech';
 import { Option, type Command } from 'commander';
+import { checkpointPath } from '../animator.js';
 import { readSplit } from '../corpus.js';
 import { readAs, readJson } from '../errors.js';
 import {
@@ -35,9 +37,8 @@ interface AdapterOptions extends RunOptions {
   rate: number;
 }
 
-/** The tracks are held in memory: 24 hours of them at the starter's size. */
+/** The tracks are held in memory: 42 hours of them at the starter's size. */
 const MAX_TRACK_BYTES = 6e9;
-const EMOTION_BUCKETS = 12;
 const CODEBOOKS = ['arousal', 'valence', 'gestures'];
 
 export function addFlowTrainers(train: Command): void {
@@ -47,10 +48,9 @@ export function addFlowTrainers(train: Command): void {
   for (const option of flowConfigOptions()) flow.addOption(option);
   flow
     .addOption(
-      new Option(
-        '--from <file>',
-        'a flow checkpoint to fine-tune, with its own configuration',
-      ).conflicts(['preset', 'config', 'generates', 'conditions', 'codec']),
+      new Option('--from <file>', 'a checkpoint to fine-tune, or "flow" for the starter').conflicts(
+        ['preset', 'config', 'generates', 'conditions', 'codec'],
+      ),
     )
     .option('--weights <json>', "each conversation's weight in the loss, by name")
     .action(runFlow);
@@ -69,7 +69,7 @@ export function addFlowTrainers(train: Command): void {
 }
 
 async function runFlow(corpus: string, options: FlowOptions): Promise<void> {
-  const { from } = options;
+  const from = options.from && checkpointPath(options.from);
   refuseToReplaceInputs([options.out], [from, options.codec, options.config, options.weights]);
   const run = await Run.open('flow', corpus, options);
   const weights = await readWeights(options.weights, run.split.training);

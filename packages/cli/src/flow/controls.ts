@@ -2,7 +2,10 @@
 import { existsSync } from 'node:fs';
 import { readMotionFile } from '@dyad/dataset/node';
 import {
+  BODY_PARTS,
+  findGesture,
   GESTURE_NAMES,
+  type BodyPart,
   type Curve,
   type Direction,
   type Gesture,
@@ -18,11 +21,17 @@ interface For<Value> {
   value: Value;
 }
 
+interface Cue {
+  name: string;
+  at: number;
+  parts?: BodyPart[];
+}
+
 const CURVES = ['expressivity', 'arousal', 'valence'] as const;
 
 export interface ControlOptions
   extends Partial<Sampling>, Partial<Record<(typeof CURVES)[number], For<Curve>[]>> {
-  gesture?: For<{ name: string; at: number }>[];
+  gesture?: For<Cue>[];
   cascade?: string;
   adapter?: string;
   vocabulary?: string;
@@ -50,10 +59,19 @@ function curveParser(least: number, most: number): (text: string) => Curve {
   };
 }
 
-function parseGesture(text: string): { name: string; at: number } {
+function parseGesture(text: string): Cue {
   const split = text.lastIndexOf('@');
   if (split < 1) throw new InvalidArgumentError('Give who, what and when, like b:shrug@4.2.');
-  return { name: text.slice(0, split).trim(), at: parseTime(text.slice(split + 1)) };
+  const [, name, list] = /^(.*?)(?::([a-z+_ -]+))?$/is.exec(text.slice(0, split).trim()) ?? [];
+  const known = Object.keys(BODY_PARTS) as BodyPart[];
+  const parts = (list as string | undefined)?.split('+').map((typed) => {
+    const part = known.find(
+      (own) => own.toLowerCase() === typed.toLowerCase().replace(/[_ -]/g, ''),
+    );
+    if (part) return part;
+    throw new InvalidArgumentError(`Give parts from ${known.join(', ')}, joined by +.`);
+  });
+  return { name, parts, at: parseTime(text.slice(split + 1)) };
 }
 
 /** An option that may be repeated, each time with `a:` or `b:` before its value. */
@@ -108,22 +126,35 @@ export async function readDirections(
   const directions: Record<Who, Direction> = { a: {}, b: {} };
   for (const name of CURVES) {
     const given = options[name] ?? [];
-    const shared = given.findLast(({ who }) => !who)?.value;
+    const curveOf = (who?: Who): Curve | undefined =>
+      joinCurves(
+        name,
+        given.filter((control) => control.who === who).map(({ value }) => value),
+      );
     for (const who of ['a', 'b'] as const) {
-      const own = given.findLast((control) => control.who === who)?.value;
-      const curve = own ?? (who === 'b' || generatesA ? shared : undefined);
+      const curve = curveOf(who) ?? (who === 'b' || generatesA ? curveOf() : undefined);
       if (curve !== undefined) directions[who][name] = curve;
     }
   }
   for (const { who = 'b', value } of options.gesture ?? []) {
-    const gesture = { motion: await readGesture(value.name), at: value.at };
+    const gesture = { motion: await readGesture(value.name), at: value.at, parts: value.parts };
     directions[who].gestures = [...(directions[who].gestures ?? []), gesture];
   }
   return directions;
 }
 
+/** Points that came in several options are one curve. */
+function joinCurves(name: string, curves: Curve[]): Curve | undefined {
+  if (curves.length < 2) return curves.at(0);
+  if (curves.every((curve) => typeof curve !== 'number'))
+    return curves.flat().sort(([p], [q]) => p - q);
+  throw new Error(
+    `--${name} is given twice for one person; keep one, or give each a time, like 0.2@5.`,
+  );
+}
+
 async function readGesture(name: string): Promise<Gesture['motion']> {
-  const known = GESTURE_NAMES.find((own) => own === name.toLowerCase().replace(/^head[\s_-]?/, ''));
+  const known = findGesture(name);
   if (known) return known;
   if (/[./\\]/.test(name) || existsSync(name)) return readMotionFile(name);
   throw new Error(

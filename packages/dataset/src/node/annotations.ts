@@ -26,9 +26,11 @@ export async function readAnnotations(
 }
 
 function parseAnnotations(file: Buffer, names: readonly string[]): Annotations {
+  // A spreadsheet quotes only its own separator, so the others may stand in a note or a number.
+  const [delimiter] = /[,;\t]/.exec(file.toString('latin1', 0, 4096)) ?? [','];
   const [header = [], ...rows] = parse(file, {
     bom: true,
-    delimiter: [',', ';', '\t'],
+    delimiter,
     record_delimiter: ['\r\n', '\n', '\r'],
     trim: true,
     relax_column_count: true,
@@ -46,7 +48,9 @@ function parseAnnotations(file: Buffer, names: readonly string[]): Annotations {
   const time = columnOf('time');
   if (time < 0) throw new Error('The first row has no column "time"; name the seconds so.');
   const numberIn = (row: string[], column: number): number => {
-    const value = row[column] ? Number(row[column]) : NaN;
+    const value = row[column]
+      ? Number(row[column].replace(delimiter === ',' ? '.' : ',', '.'))
+      : NaN;
     if (Number.isFinite(value) || (column !== time && /^nan$/i.test(row[column]))) return value;
     throw new Error(
       `"${row[column] ?? ''}" under "${header[column]}" is not a number; write it like 0.5.`,
@@ -73,7 +77,7 @@ function parseAnnotations(file: Buffer, names: readonly string[]): Annotations {
   const gestures: Annotations['gestures'] = [];
   timed.forEach(({ row, at }, i) => {
     const [name, end, last] = [
-      row[column]?.toLowerCase(),
+      row[column]?.toLowerCase().replace(/^(nan|none|null)$/, ''),
       timed.at(i + 1)?.at ?? at,
       gestures.at(-1),
     ];
