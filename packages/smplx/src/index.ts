@@ -44,7 +44,7 @@ export {
   type TrackerOptions,
 } from './camera/tracker.js';
 export { poseBody, shapeBody, type Body, type PosedBody } from './model/body.js';
-export { bodyLandmarks, type LandmarkOptions, type Landmarks } from './model/landmarks.js';
+export { bodyLandmarks, type LandmarkOptions, type BodyLandmarks } from './model/landmarks.js';
 export type { BodyModel, BodyModelKind } from './model/model.js';
 export { motionParameters, restJointsOf } from './model/motion.js';
 export { fullPose, type BodyParameters } from './model/parameters.js';
@@ -54,4 +54,10 @@ export { FACE_SHAPES, matchMorphTargets, targetWeight } from './avatar/face-targ
 export type { FaceShape, FaceTarget } from './avatar/face-targets.js';
 export { describeAvatar, type AvatarFacts } from './avatar/facts.js';
 export { Puppet } from './avatar/puppet.js';
-export type { PuppetBone, PuppetFrame, PuppetOptions, PuppetPose, VrmPose } from './avatar/puppet.js';
+export type {
+  PuppetBone,
+  PuppetFrame,
+  PuppetOptions,
+  PuppetPose,
+  VrmPose,
+} from './avatar/puppet.js';

@@ -5,7 +5,7 @@ import { createMotion, type Motion } from '../motion.js';
 import { pasteMotion } from '../splice.js';
 import { PoseFilter } from './filter.js';
 import { pointsOf, POSE, type Landmarks } from './landmarks.js';
-import { Puppet } from './puppet.js';
+import { Figure } from './figure.js';
 import { SIDES, solveHand, solveHead, solveLimbs, solvePalm, solveTrunk } from './solve.js';
 
 export interface TrackerOptions {
@@ -31,7 +31,7 @@ const HAND_MEMORY = 0.5;
 
 /** A person's landmarks to their motion, picture by picture, from the past alone. */
 export class LandmarkTracker {
-  private readonly puppet = new Puppet();
+  private readonly figure = new Figure();
   private readonly handSeenAt = [-Infinity, -Infinity];
   private filter: PoseFilter | undefined;
   private time = -Infinity;
@@ -44,14 +44,14 @@ export class LandmarkTracker {
     // Arms that have never been seen hang down.
     SIDES.forEach((side, i) => {
       for (const joint of [JOINT[`${side}_shoulder`], JOINT[`${side}_elbow`]]) {
-        this.puppet.aim(joint, [i ? -0.141 : 0.141, -0.99, 0], 'rest');
+        this.figure.aim(joint, [i ? -0.141 : 0.141, -0.99, 0], 'rest');
       }
     });
   }
 
   /** `seconds` is when the picture was taken, on any clock. */
   push(landmarks: Landmarks, seconds: number): Tracked {
-    const { puppet } = this;
+    const { figure } = this;
     const { mirror, leastVisibility = 0.5, smoothing = 1, fps = 30 } = this.options;
     if (!(Number.isFinite(seconds) && seconds >= this.time)) {
       throw new Error(
@@ -61,27 +61,27 @@ export class LandmarkTracker {
     const [pose, ...hands] = (['pose', 'leftHand', 'rightHand'] as const).map((part) =>
       pointsOf(landmarks, part, leastVisibility),
     );
-    solveTrunk(puppet, pose);
-    solveHead(puppet, pose);
-    solveLimbs(puppet, pose);
+    solveTrunk(figure, pose);
+    solveHead(figure, pose);
+    solveLimbs(figure, pose);
     SIDES.forEach((side, i) => {
       if (hands[i].length > 0) {
-        solveHand(puppet, side, hands[i]);
+        solveHand(figure, side, hands[i]);
         this.handSeenAt[i] = seconds;
       } else if (seconds - this.handSeenAt[i] > HAND_MEMORY) {
-        solvePalm(puppet, side, [pose[POSE.wrist[i]], pose[POSE.index[i]], pose[POSE.pinky[i]]]);
+        solvePalm(figure, side, [pose[POSE.wrist[i]], pose[POSE.index[i]], pose[POSE.pinky[i]]]);
       }
     });
 
     const sees = (...parts: (readonly number[])[]): boolean =>
       parts.flat().every((point) => pose[point]);
     const isThere = sees(POSE.shoulder);
-    if (seconds > this.time) this.filter?.follow(puppet.rotations, seconds - this.time);
-    if (isThere && smoothing > 0) this.filter ??= new PoseFilter(puppet.rotations, smoothing);
+    if (seconds > this.time) this.filter?.follow(figure.rotations, seconds - this.time);
+    if (isThere && smoothing > 0) this.filter ??= new PoseFilter(figure.rotations, smoothing);
     this.time = seconds;
 
     const motion = { ...createMotion(1, fps), valid: Uint8Array.of(Number(isThere)) };
-    motion.rotations.set((this.filter ?? puppet).rotations);
+    motion.rotations.set((this.filter ?? figure).rotations);
     // World landmarks travel with the hips, so they say nothing of where the person is.
     standOnFeet(motion);
     return {

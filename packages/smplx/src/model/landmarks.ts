@@ -31,7 +31,7 @@ const VERTEX_COUNTS = { smplx: 10475, smpl: 6890 };
 /** Degrees to either side for which there is a contour. */
 const MAX_TURN = (CONTOUR_TURNS - 1) / 2;
 
-export interface Landmarks {
+export interface BodyLandmarks {
   names: string[];
   /** [names, 3] */
   positions: Float32Array;
@@ -47,7 +47,7 @@ export function bodyLandmarks(
   model: BodyModel,
   { vertices, rotations }: PosedBody,
   { contour }: LandmarkOptions = {},
-): Landmarks {
+): BodyLandmarks {
   const names: string[] = [];
   const positions: number[] = [];
   const mesh = model.kind === 'SMPL-X' ? 'smplx' : 'smpl';

@@ -5,7 +5,7 @@ import { createMotion } from '../motion.js';
 import { REST_JOINTS } from '../rest-joints.js';
 
 /** One pose, set a joint at a time from the pelvis outwards. A joint that is left alone goes with its parent. */
-export class Puppet {
+export class Figure {
   /** [55, 4] */
   readonly rotations = createMotion(1, 1).rotations;
 
