@@ -50,19 +50,19 @@ describe('a pickle', () => {
 
   test('is refused when it is too new, too long or cut short', () => {
     expect(() => read('\x80\x06N.')).toThrow(/protocol 6/);
-    expect(() => read('N0'.repeat(1_000_001))).toThrow(/over 2000000 parts/);
+    expect(() => read('N0'.repeat(125_001))).toThrow(/over 250000 parts/);
     expect(() => read('\x8e\0\0\0\0\0\0\0\x7f.')).toThrow(/cut short at byte 9/);
   });
 });
 
 describe('a pickled array', () => {
-  const array = (text) => () => toArray(read(text, ARRAY_CLASSES), 'x');
+  const array = (text) => () => toArray(read(text, ARRAY_CLASSES), 'x', text.length);
 
   test('cannot grow without end from a short file', () => {
     expect(array(']q\0h\0a.')).toThrow(/too deeply nested/);
     const tenfold = `(${'h\0'.repeat(10)}lq\0`;
     expect(array(`K\x01q\0${tenfold.repeat(12)}.`)).toThrow(/too large/);
-    const sparse = { _shape: '(I99999\nI99999\nt', data: ']', indices: ']', indptr: ']' };
+    const sparse = { _shape: '(I999\nI999\nt', data: ']', indices: ']', indptr: ']' };
     const state = Object.entries(sparse).map(([key, value]) => `V${key}\n${value}`);
     expect(array(`cscipy.sparse.csc\ncsc_matrix\n)\x81(${state.join('')}db.`)).toThrow(/too large/);
   });

@@ -27,6 +27,6 @@ export function openArchive(bytes: Uint8Array): Archive {
   }
   return (name) => {
     const value = root.get(name) ?? null;
-    return value === null ? undefined : toArray(value, name);
+    return value === null ? undefined : toArray(value, name, bytes.length);
   };
 }

@@ -23,8 +23,8 @@ export class PyObject {
   ) {}
 }
 
-/** Arrays take a few steps each, however large, so this is far above any file of arrays. */
-const MAX_STEPS = 2_000_000;
+/** An array takes a few steps, however large. Each step may be one byte, and make an object of 200. */
+const MAX_STEPS = 250_000;
 const MAX_WORD = 256;
 const MAX_PROTOCOL = 5;
 /** Characters in a string: nearly all that JavaScript can hold. */

@@ -14,21 +14,26 @@ export const ARRAY_CLASSES = new RegExp(
     .join('|')})$`,
 );
 
-/** Numbers made for one array and its parts, which a pickle can repeat without growing: 512 MB. */
-const MAX_NUMBERS = 2 ** 27;
+/**
+ * Numbers made for one array and its parts, for each byte of the file. Sparse and repeated arrays
+ * state any size for free, but none of a model's is larger than its dense pose correctives.
+ */
+const NUMBERS_PER_BYTE = 2;
 const MAX_PARTS = 100_000;
 const MAX_DEPTH = 16;
 
 /** A dense, sparse or chumpy array, a number, or a list of equal ones. `name` is for messages. */
-export function toArray(value: Pickled, name: string): NumberArray {
-  return new ArrayReader(name).read(value, 0);
+export function toArray(value: Pickled, name: string, fileBytes: number): NumberArray {
+  return new ArrayReader(name, NUMBERS_PER_BYTE * fileBytes).read(value, 0);
 }
 
 class ArrayReader {
-  private numbers = 0;
   private parts = 0;
 
-  constructor(private readonly name: string) {}
+  constructor(
+    private readonly name: string,
+    private numbersLeft: number,
+  ) {}
 
   read(value: Pickled | undefined, depth: number): NumberArray {
     if (depth > MAX_DEPTH || ++this.parts > MAX_PARTS) throw this.tooLarge();
@@ -73,12 +78,12 @@ class ArrayReader {
 
   private tooLarge(): Error {
     return new Error(
-      `The array "${this.name}" is too large or too deeply nested; save it as one NumPy array of at most ${MAX_NUMBERS} numbers.`,
+      `The array "${this.name}" is too large for its file, or too deeply nested; save it as one dense NumPy array.`,
     );
   }
 
   private spend(count: number): number {
-    if (!((this.numbers += count) <= MAX_NUMBERS)) throw this.tooLarge();
+    if (!((this.numbersLeft -= count) >= 0)) throw this.tooLarge();
     return count;
   }
 
