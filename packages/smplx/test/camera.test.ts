@@ -322,6 +322,8 @@ test('hands are sorted by side, and mistakes are named', () => {
   expect(() =>
     track({ pose: landmarks.pose.map(({ x, y, z }) => ({ x: 0.5 + x / 3, y: 0.6 + y / 3, z })) }),
   ).toThrow('worldLandmarks');
+  for (const flatten of [({ x, y, z }) => [x, y, z], ({ x, y }) => ({ x, y })])
+    expect(() => track({ pose: landmarks.pose.map(flatten) })).toThrow('{ x, y, z }');
   const tracker = new LandmarkTracker();
   expect(tracker.push(landmarks, 2)).toEqual(tracker.push(landmarks, 2));
   expect(() => tracker.push(landmarks, 1)).toThrow('in order');

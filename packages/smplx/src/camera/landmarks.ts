@@ -1,5 +1,5 @@
 // MediaPipe's world landmarks, as points in our axes.
-import { vec3 } from 'gl-matrix';
+import type { vec3 } from 'gl-matrix';
 
 /** Metres: +x to the picture's right, +y down, +z away from the camera. */
 export interface Landmark {
@@ -54,6 +54,9 @@ export function pointsOf(
       `"${part}" has ${list.length} landmarks; give one person's ${COUNTS[part]} world landmarks.`,
     );
   }
+  // Rows of numbers, as NumPy saves them, would otherwise pass for a person who is never seen.
+  if (list.some((point) => !['x', 'y', 'z'].every((axis) => axis in Object(point))))
+    throw new Error(`"${part}" holds something other than landmarks; give each as { x, y, z }.`);
   // Picture coordinates look alike, but stretch with the picture's shape and would give wrong angles.
   const [left, right] = POSE.hip.map((hip) => list.at(hip));
   if (part === 'pose' && left && right && list.every(({ y }) => y > 0) && left.y + right.y > 0.5) {
