@@ -13,20 +13,25 @@ import {
 import { ALL_EXTENSIONS } from '@gltf-transform/extensions';
 
 const MESHOPT = /^(EXT|KHR)_meshopt_compression$/;
-/** Draco's decoder cannot be loaded in one way everywhere. */
-const EXTENSIONS = ALL_EXTENSIONS.filter(({ EXTENSION_NAME }) => !EXTENSION_NAME.includes('draco'));
 /** Of all its arrays, unpacked. The largest characters take a few hundred megabytes. */
 const MAX_BYTES = 2 ** 30;
 
+/** Draco's decoder cannot be loaded in one way everywhere. */
+const knownExtensions = (): typeof ALL_EXTENSIONS =>
+  ALL_EXTENSIONS.filter(({ EXTENSION_NAME }) => !EXTENSION_NAME.includes('draco'));
+const isKnown = (name: string): boolean =>
+  knownExtensions().some(({ EXTENSION_NAME }) => EXTENSION_NAME === name);
+
 export const createIO = (): WebIO =>
-  new WebIO().setLogger(new Logger(Logger.Verbosity.SILENT)).registerExtensions(EXTENSIONS);
+  new WebIO().setLogger(new Logger(Logger.Verbosity.SILENT)).registerExtensions(knownExtensions());
 
 /** An avatar's scene in another document. */
 export interface Imported extends AvatarFacts {
-  json: GLTF.IGLTF;
   tops: Node[];
   /** By their indices in the file. Those outside its scene are absent. */
   nodes: Node[];
+  /** What was not copied: extensions by name, and `animations`. */
+  dropped: string[];
 }
 
 /** Copies the scene of a .glb or .vrm file into `target`, without animations. */
@@ -38,7 +43,8 @@ export async function importAvatar(target: Document, glb: Uint8Array): Promise<I
   const facts = describeAvatar(glb);
   json.extensionsRequired = requiredExtensions(json);
   checkSize(json);
-  const isPacked = [json.extensionsUsed].flat().some((name) => MESHOPT.test(String(name)));
+  const used = [json.extensionsUsed ?? []].flat().map(String);
+  const isPacked = used.some((name) => MESHOPT.test(name));
   if (isPacked) {
     const { MeshoptDecoder } = await import('meshoptimizer/decoder');
     await MeshoptDecoder.ready;
@@ -51,6 +57,9 @@ export async function importAvatar(target: Document, glb: Uint8Array): Promise<I
     const kept = target.createExtension(extension.constructor as new (into: Document) => Extension);
     kept.setRequired(kept.isRequired() || extension.isRequired());
   }
+  const asset = target.getRoot().getAsset();
+  const credits = new Set([asset.copyright, source.getAsset().copyright].filter(Boolean));
+  if (credits.size > 0) asset.copyright = [...credits].join('; ');
   source.listMeshes().forEach((mesh, i) => tidyTargets(mesh, i, isPacked));
 
   const copies = new Map<Property, Property>();
@@ -69,16 +78,19 @@ export async function importAvatar(target: Document, glb: Uint8Array): Promise<I
   const tops = (scene?.listChildren() ?? []).map((node) => copy(node) as Node);
   return {
     ...facts,
-    json,
     tops,
     nodes: source.listNodes().map((node) => copies.get(node) as Node),
+    dropped: [
+      ...used.filter((name) => !isKnown(name)),
+      ...(source.listAnimations().length > 0 ? ['animations'] : []),
+    ],
   };
 }
 
 /** Those that a reader must know. A VRM is also plain glTF, so its own are not among them. */
 function requiredExtensions({ extensionsRequired = [] }: GLTF.IGLTF): string[] {
   const names = [extensionsRequired].flat().filter((name) => !/^VRM/.test(name));
-  const unknown = names.find((name) => !EXTENSIONS.some((one) => one.EXTENSION_NAME === name));
+  const unknown = names.find((name) => !isKnown(name));
   if (unknown) throw new Error(`The file requires ${unknown}; export it without that extension.`);
   return names;
 }

@@ -50,3 +50,18 @@ export function followFaces(a: Float32Array, b: Float32Array, seed = 0): Faces {
   }
   return faces;
 }
+
+/** A causal mouth trails its sound by about this many frames, which a finished track can make up. */
+const LEAD_FRAMES = 2;
+
+/** Where the weights to show at a frame begin in a finished track. Beyond its ends, it holds still. */
+export function shownAt(face: Float32Array, frame: number): number {
+  const width = FACE_SHAPES.length;
+  return Math.max(0, Math.min(face.length - width, (frame + LEAD_FRAMES) * width));
+}
+
+export function checkFaceTrack(face: Float32Array): void {
+  const width = FACE_SHAPES.length;
+  if (face.length % width === 0 && face.every(Number.isFinite)) return;
+  throw new Error(`A face track needs ${width} finite weights a frame; take it from FaceStream.`);
+}

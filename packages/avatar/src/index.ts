@@ -6,6 +6,7 @@ export { MouthFollower, type Mouth } from './mouth.js';
 export { posePerson, poseScene, type Pose } from './pose.js';
 export { buildPerson, buildScene, type Scene } from './scene.js';
 export { MAX_AVATAR_SPLATS, splatAvatar, type SplatAvatarOptions } from './splats/avatar.js';
-export type { Performer, Staging } from './stage.js';
+export type { Performer } from './stage.js';
+export type { Staging } from './staging.js';
 export { splatBody, type SplatBodyOptions } from './splats/body.js';
 export { poseBodyScene, type BodyPerformer, type BodyPose } from './splats/body-scene.js';

@@ -1,12 +1,9 @@
 import { FACE_SHAPES, targetWeight, type FaceTarget } from '@dyad/smplx';
 import type { Accessor, Mesh, Node } from '@gltf-transform/core';
-import { FACE_FPS } from './face.js';
+import { checkFaceTrack, FACE_FPS, shownAt } from './face.js';
 import { morphWeight, targetNames } from './rig.js';
 import type { Stage } from './stage.js';
 import { addTrack } from './tracks.js';
-
-/** A causal mouth trails its sound by about this many frames, which a file can make up. */
-const LEAD_FRAMES = 2;
 
 /** Keys a face track on the `targets` of an avatar's `nodes`. */
 export function animateFace(
@@ -16,11 +13,8 @@ export function animateFace(
   face: Float32Array,
   seconds: number,
 ): void {
-  const width = FACE_SHAPES.length;
-  if (face.length % width || !face.every(Number.isFinite)) {
-    throw new Error(`A face track needs ${width} finite weights a frame; take it from FaceStream.`);
-  }
-  const keys = Math.min(face.length / width, Math.floor(seconds * FACE_FPS) + 1);
+  checkFaceTrack(face);
+  const keys = Math.min(face.length / FACE_SHAPES.length, Math.floor(seconds * FACE_FPS) + 1);
   if (keys === 0) return;
   let times: Accessor | undefined;
 
@@ -32,10 +26,9 @@ export function animateFace(
     const driven = targets.filter((target) => target.node === index);
     const weights = new Uint8ClampedArray(keys * count);
     for (let key = 0; key < keys; key++) {
-      const frame = Math.min(key + LEAD_FRAMES, face.length / width - 1);
       weights.set(resting, key * count);
       for (const one of driven)
-        weights[key * count + one.target] = 255 * targetWeight(one, face, frame * width);
+        weights[key * count + one.target] = 255 * targetWeight(one, face, shownAt(face, key));
     }
     times ??= stage.document
       .createAccessor()

@@ -2,14 +2,8 @@ import type { Vector } from '@dyad/gaussian-splat';
 import type { Accessor, Animation, Node, vec3, vec4 } from '@gltf-transform/core';
 import { mat4, quat } from 'gl-matrix';
 import { morphWeight } from './rig.js';
-import {
-  createStage,
-  place,
-  placePair,
-  type Performer,
-  type Placed,
-  type Staging,
-} from './stage.js';
+import { createStage, place, placePair, type Performer, type Placed } from './stage.js';
+import type { Staging } from './staging.js';
 
 /** One person at one moment. With the `cloud` of their avatar, it is an instance to draw. */
 export interface Pose {

@@ -2,9 +2,6 @@ import type { Mesh, Node, Skin } from '@gltf-transform/core';
 import { mat4 } from 'gl-matrix';
 import type { Imported } from './documents.js';
 
-/** Splats are sized for every target that they keep, and store each whole. */
-const FEW_TARGETS = 16;
-
 export interface Bone {
   node: Node;
   /** From the bind pose to the node. */
@@ -31,7 +28,7 @@ export const morphWeight = (node: Node, target: number): number =>
   node.getWeights()[target] ?? node.getMesh()?.getWeights()[target] ?? 0;
 
 /** The avatar must still stand where its file put it. */
-export function rigOf({ tops, nodes, targets, unit, facing }: Imported): Rig {
+export function rigOf({ tops, unit, facing }: Imported): Rig {
   const rig: Rig = { bones: [], parts: [], morphs: [] };
   const upright = mat4.fromRotationTranslationScale([], facing, [0, 0, 0], [unit, unit, unit]);
   const binds = new Map<Skin | Node, { firstBone: number; toBind: mat4 }>();
@@ -51,19 +48,11 @@ export function rigOf({ tops, nodes, targets, unit, facing }: Imported): Rig {
       rig.bones.push(...bones);
     }
     rig.parts.push({ node, mesh, ...bind });
+    targetNames(mesh).forEach((name, target) => {
+      if (!rig.morphs.some((morph) => morph.name === name)) rig.morphs.push({ name, node, target });
+    });
   };
   for (const top of tops) top.traverse(addPart);
-
-  const all = rig.parts.flatMap(({ node, mesh }) =>
-    targetNames(mesh).map((name, target) => ({ name, node, target })),
-  );
-  const keepsAll = new Set(all.map(({ name }) => name)).size <= FEW_TARGETS;
-  for (const { name, node, target } of all) {
-    const isDriven = targets.some((one) => nodes[one.node] === node && one.target === target);
-    const isWanted = keepsAll || isDriven || morphWeight(node, target) !== 0;
-    if (isWanted && !rig.morphs.some((morph) => morph.name === name))
-      rig.morphs.push({ name, node, target });
-  }
   return rig;
 }
 

@@ -6,6 +6,7 @@ import { importAvatar } from './documents.js';
 import { gazeTrack, type HeadPath } from './gaze.js';
 import { animateFace } from './morphs.js';
 import { rigOf, type Rig } from './rig.js';
+import { standsOf, type Staging } from './staging.js';
 import { addRotations, packRotation } from './tracks.js';
 
 const EYES = ['left_eye_smplhf', 'right_eye_smplhf'] as const;
@@ -21,18 +22,12 @@ export interface Performer {
   face?: Float32Array;
 }
 
-export interface Staging {
-  /** Metres between the two people. */
-  distance?: number;
-  /** Degrees by which each turns from the partner toward a viewer on +Z. */
-  openness?: number;
-}
-
 export interface Placed {
   /** Turns the eyes to the partner, unless the motion itself moves them. */
   lookAt(partner: HeadPath): void;
   head: HeadPath;
   missing: FaceShape[];
+  dropped: string[];
   rig: Rig;
 }
 
@@ -48,30 +43,23 @@ export function createStage(name = 'conversation'): Stage {
   return { document, animation: document.createAnimation(name) };
 }
 
-/** Stands two people face to face, A on the left as seen from +Z. */
+/** Stands two people face to face, looking at each other. */
 export async function placePair(
   stage: Stage,
   a: Performer,
   b: Performer,
-  { distance = 1.2, openness = 15 }: Staging = {},
+  staging?: Staging,
 ): Promise<Record<'a' | 'b', Placed>> {
-  if (!(distance > 0 && Number.isFinite(distance + openness))) {
-    throw new Error(
-      `Cannot stand people ${distance} m apart and ${openness} degrees open; give a positive distance and a finite angle.`,
-    );
-  }
-  const placeAt = (name: string, performer: Performer, side: number): Promise<Placed> => {
-    const half = (-side * (90 - openness) * Math.PI) / 360;
-    const stand = stage.document
-      .createNode(name)
-      .setTranslation([(side * distance) / 2, 0, 0])
-      .setRotation([0, Math.sin(half), 0, Math.cos(half)]);
+  const stands = standsOf(staging);
+  const placeAt = (name: 'a' | 'b', performer: Performer): Promise<Placed> => {
+    const { translation, rotation } = stands[name];
+    const stand = stage.document.createNode(name).setTranslation(translation).setRotation(rotation);
     return place(stage, stand, performer).catch((cause: unknown) => {
       throw new Error(`Person ${name.toUpperCase()}: ${(cause as Error).message}`, { cause });
     });
   };
-  const left = await placeAt('a', a, -1);
-  const right = await placeAt('b', b, 1);
+  const left = await placeAt('a', a);
+  const right = await placeAt('b', b);
   left.lookAt(right.head);
   right.lookAt(left.head);
   return { a: left, b: right };
@@ -84,7 +72,7 @@ export async function place(
   { avatar, map, motion, face = new Float32Array() }: Performer,
 ): Promise<Placed> {
   const imported = await importAvatar(stage.document, avatar);
-  const { nodes, unit } = imported;
+  const { nodes, unit, dropped } = imported;
   const puppet = new Puppet(avatar, { map });
   const rig = rigOf(imported);
   const scene = stage.document
@@ -111,7 +99,7 @@ export async function place(
       addRotations(stage, nodes[node], times, keys);
     });
   };
-  return { lookAt, head, missing: puppet.lacks.shapes, rig };
+  return { lookAt, head, missing: puppet.lacks.shapes, dropped, rig };
 }
 
 function moves({ rotations, frames }: Motion, joint: number): boolean {

@@ -1,4 +1,5 @@
 import { readFileSync } from 'node:fs';
+import { fileURLToPath } from 'node:url';
 import {
   buildPerson,
   buildScene,
@@ -13,11 +14,13 @@ import { readGlbMotion } from '@dyad/smplx/gltf';
 import { expectClose, seeded, testData } from '@dyad/testing';
 import { WebIO } from '@gltf-transform/core';
 import { ALL_EXTENSIONS, KHRMaterialsUnlit, KHRTextureTransform } from '@gltf-transform/extensions';
+import { build } from 'esbuild';
 import { quat, vec3 } from 'gl-matrix';
 import { validateBytes } from 'gltf-validator';
 import { AnimationMixer, Box3, Quaternion, Vector3 } from 'three';
 import { describe, expect, test } from 'vitest';
 import { load, locator, show, worstLimb } from '../../smplx/test/avatar-rigs.js';
+import { editGlb } from '../../smplx/test/glb-json.js';
 import { decodeImage } from '../src/splats/images.js';
 
 const io = new WebIO().registerExtensions(ALL_EXTENSIONS);
@@ -73,19 +76,6 @@ async function complaints(glb: Uint8Array) {
   ];
 }
 
-/** Rewrites the JSON of a glb. */
-async function edited(glb: Uint8Array, change: (json) => void) {
-  const end = 20 + new DataView(glb.buffer, glb.byteOffset).getUint32(12, true);
-  const json = JSON.parse(Buffer.from(glb.subarray(20, end)).toString());
-  change(json);
-  const text = Buffer.from(JSON.stringify(json));
-  const padded = Buffer.concat([text, Buffer.alloc(-text.length & 3, ' ')]);
-  const file = Buffer.concat([glb.subarray(0, 20), padded, glb.subarray(end)]);
-  file.writeUint32LE(file.length, 8);
-  file.writeUint32LE(padded.length, 12);
-  return new Uint8Array(file);
-}
-
 /** The bounds of what is drawn, in metres, as seen from far along +Z. */
 function silhouette(cloud, pose) {
   const side = 240;
@@ -112,7 +102,10 @@ describe('a recorded avatar', { timeout: 60_000 }, () => {
     '%s is written as valid as it was, and three.js plays it',
     async (name, context) => {
       const avatar = recorded(context, name);
-      const { glb, missing } = await buildPerson({ avatar, motion, face });
+      const { glb, missing, dropped } = await buildPerson({ avatar, motion, face });
+      expect(dropped.filter((one) => /^VRM(C_vrm)?$/.test(one))).toHaveLength(
+        +name.endsWith('vrm'),
+      );
       expect(missing).toEqual(name.startsWith('valid') ? [] : FACE_SHAPES);
       expect(await complaints(avatar)).toEqual(expect.arrayContaining(await complaints(glb)));
 
@@ -160,7 +153,7 @@ describe('a recorded avatar', { timeout: 60_000 }, () => {
       const weights = Object.fromEntries(
         cloud.morphs.names.map((target, i) => [target, pose.morphWeights[i]]),
       );
-      expect(cloud.morphs.names).toHaveLength(8);
+      expect(cloud.morphs.names).toHaveLength(65 + 31);
       expectClose(
         [weights['h_teeth.t_AE_AA_h'], weights['h_expressions.ReyeClose_h']],
         [0.48, 1],
@@ -209,7 +202,7 @@ describe('a recorded avatar', { timeout: 60_000 }, () => {
 
 describe('an avatar', { timeout: 60_000 }, () => {
   test('in centimetres, facing away, is staged as one in metres', async () => {
-    const odd = await edited(person, ({ nodes, scenes }) => {
+    const odd = editGlb(person, ({ nodes, scenes }) => {
       const children = scenes[0].nodes.splice(0);
       scenes[0].nodes.push(
         nodes.push({ children, scale: [100, 100, 100], rotation: [0, 1, 0, 0] }) - 1,
@@ -260,6 +253,17 @@ describe('an avatar', { timeout: 60_000 }, () => {
     ).toEqual([[0.5, 0]]);
   });
 
+  test('keeps its copyright line, and has what it loses listed', async () => {
+    const avatar = editGlb(person, (json) => {
+      json.asset.copyright = 'CC BY 4.0';
+      json.extensionsUsed = ['VRMC_springBone', 'KHR_materials_unlit'];
+      json.animations = [{ channels: [], samplers: [] }];
+    });
+    const { glb, dropped } = await buildScene({ avatar, motion }, { avatar: person, motion });
+    expect(dropped).toEqual({ a: ['VRMC_springBone', 'animations'], b: [] });
+    expect((await io.binaryToJSON(glb)).json.asset.copyright).toMatch(/^CC BY 4.0; CC0.*MakeHuman/);
+  });
+
   test('has WebP textures read as libwebp reads them', async () => {
     // Four by two pixels, of which the last is half clear, saved by Pillow without loss.
     const webp = Buffer.from(
@@ -281,12 +285,12 @@ describe('an avatar', { timeout: 60_000 }, () => {
   });
 
   test('is refused for what it requires, or for its size', async () => {
-    const build = async (change) => buildPerson({ avatar: await edited(person, change), motion });
+    const write = async (change) => buildPerson({ avatar: editGlb(person, change), motion });
     await expect(
-      build((json) => (json.extensionsRequired = ['KHR_draco_mesh_compression'])),
+      write((json) => (json.extensionsRequired = ['KHR_draco_mesh_compression'])),
     ).rejects.toThrow(/requires KHR_draco/);
     await expect(
-      build((json) => json.accessors.push({ count: 1e9, type: 'VEC3', componentType: 5126 })),
+      write((json) => json.accessors.push({ count: 1e9, type: 'VEC3', componentType: 5126 })),
     ).rejects.toThrow(/over 1 GiB/);
   });
 
@@ -318,7 +322,7 @@ describe('an avatar', { timeout: 60_000 }, () => {
     const pick = (items) => items[Math.floor(random() * items.length)];
     let built = 0;
     for (let run = 0; run < 120; run++) {
-      const avatar = await edited(small, (json) => {
+      const avatar = editGlb(small, (json) => {
         let [owner, key] = [json, pick(['nodes', 'meshes', 'skins', ...Object.keys(json)])];
         while (owner[key] && typeof owner[key] === 'object' && random() < 0.85)
           [owner, key] = [owner[key], pick(Object.keys(owner[key]))];
@@ -337,4 +341,34 @@ describe('an avatar', { timeout: 60_000 }, () => {
     expect(built).toBeGreaterThan(20);
     expect(built).toBeLessThan(110);
   });
+});
+
+test('a page loads only the libraries that it uses', async () => {
+  const librariesOf = async (name: string) => {
+    const { metafile } = await build({
+      stdin: {
+        contents: `export { ${name} } from '@dyad/avatar';`,
+        resolveDir: fileURLToPath(new URL('.', import.meta.url)),
+      },
+      bundle: true,
+      splitting: true,
+      format: 'esm',
+      outdir: 'page',
+      write: false,
+      metafile: true,
+      conditions: ['@dyad/source'],
+      external: ['node:fs', 'node:path'],
+    });
+    const inputsOf = (path: string): string[] => {
+      const { inputs, imports } = metafile.outputs[path];
+      const eager = imports.filter(({ kind }) => kind === 'import-statement');
+      const used = Object.keys(inputs).filter((input) => inputs[input].bytesInOutput > 0);
+      return [...used, ...eager.flatMap((one) => inputsOf(one.path))];
+    };
+    return inputsOf('page/stdin.js').join();
+  };
+  const splats = await librariesOf('splatAvatar');
+  expect(splats).toMatch(/gltf-transform/);
+  expect(splats).not.toMatch(/image-in-browser|meshoptimizer|jpeg-js/);
+  expect(await librariesOf('FaceStream')).not.toMatch(/gltf-transform/);
 });

@@ -14,14 +14,12 @@ import {
   type Motion,
 } from '@dyad/smplx';
 import { mat4, vec3 } from 'gl-matrix';
-import { FACE_FPS } from '../face.js';
-import type { Staging } from '../stage.js';
+import { checkFaceTrack, FACE_FPS, shownAt } from '../face.js';
+import { standsOf, type Staging, type Stand } from '../staging.js';
 import { splatBody, type SplatBodyOptions } from './body.js';
 
 /** Radians by which the jaw drops for a mouth that is wide open. */
 const JAW_DROP = 0.25;
-/** A causal mouth trails its sound by about this many frames. */
-const LEAD_FRAMES = 2;
 const COLOURS = { a: [0.62, 0.36, 0.27], b: [0.27, 0.42, 0.62] };
 
 export interface BodyPerformer extends SplatBodyOptions {
@@ -43,32 +41,21 @@ export interface BodyPose extends Instance {
 export function poseBodyScene(
   a: BodyPerformer,
   b: BodyPerformer,
-  { distance = 1.2, openness = 15 }: Staging = {},
+  staging?: Staging,
 ): (seconds: number) => Record<'a' | 'b', BodyPose> {
-  if (!(distance > 0 && Number.isFinite(distance + openness))) {
-    throw new Error(
-      `Cannot stand people ${distance} m apart and ${openness} degrees open; give a positive distance and a finite angle.`,
-    );
-  }
-  const stand = (side: number): mat4 => {
-    const place = mat4.fromTranslation(mat4.create(), [(side * distance) / 2, 0, 0]);
-    return mat4.rotateY(place, place, (-side * (90 - openness) * Math.PI) / 180);
-  };
-  const left = perform({ ...a, colour: a.colour ?? COLOURS.a }, stand(-1));
-  const right = perform({ ...b, colour: b.colour ?? COLOURS.b }, stand(1));
+  const stands = standsOf(staging);
+  const left = perform({ ...a, colour: a.colour ?? COLOURS.a }, stands.a);
+  const right = perform({ ...b, colour: b.colour ?? COLOURS.b }, stands.b);
   return (seconds) => ({ a: left(seconds), b: right(seconds) });
 }
 
 function perform(
   { body, motion: source, face, ...look }: BodyPerformer,
-  transform: mat4,
+  stand: Stand,
 ): (seconds: number) => BodyPose {
   checkMotion(source);
-  if (face && (face.length % FACE_SHAPES.length || !face.every(Number.isFinite))) {
-    throw new Error(
-      `A face track needs ${FACE_SHAPES.length} finite weights a frame; take it from FaceStream.`,
-    );
-  }
+  if (face) checkFaceTrack(face);
+  const transform = mat4.fromRotationTranslation(mat4.create(), stand.rotation, stand.translation);
   const rest = restJointsOf(body);
   // Longer legs take longer steps, and keep the feet on the floor.
   const scale = rest[JOINT.pelvis][1] / REST_JOINTS[JOINT.pelvis][1];
@@ -86,7 +73,7 @@ function perform(
 
   return (seconds) => {
     if (Number.isNaN(seconds)) throw new RangeError('The time is NaN; give a number of seconds.');
-    const frame = clamp(seconds * motion.fps, motion.frames);
+    const frame = Math.max(0, Math.min(motion.frames - 1, seconds * motion.fps));
     const { pose, translation } = motionParameters(body, motion, frame);
     if (mouth?.length) pose[3 * jaw] += JAW_DROP * openingAt(mouth, seconds);
     const expression = expressionAt(motion, Math.round(frame), body.model.expressionCount);
@@ -99,8 +86,6 @@ function perform(
   };
 }
 
-const clamp = (frame: number, frames: number): number => Math.max(0, Math.min(frames - 1, frame));
-
 function movesJaw({ rotations }: Motion): boolean {
   const first = 4 * JOINT.jaw;
   for (let at = first; at < rotations.length; at += POSE_SIZE)
@@ -109,9 +94,7 @@ function movesJaw({ rotations }: Motion): boolean {
 }
 
 function openingAt(face: Float32Array, seconds: number): number {
-  const width = FACE_SHAPES.length;
-  const frame = clamp(Math.round(seconds * FACE_FPS) + LEAD_FRAMES, face.length / width);
-  return face[frame * width + FACE_SHAPES.indexOf('open')];
+  return face[shownAt(face, Math.round(seconds * FACE_FPS)) + FACE_SHAPES.indexOf('open')];
 }
 
 function expressionAt({ face }: Motion, frame: number, width: number): Float32Array | undefined {

@@ -1,6 +1,5 @@
 import { type ReadonlyQuat, vec3 } from 'gl-matrix';
 import { avatarJson, listOf, objectOf } from './avatar-json.js';
-import { type FaceTarget, faceTargets } from './face-targets.js';
 import { Puppet } from './puppet.js';
 import { sceneNodes } from './scene-nodes.js';
 
@@ -10,7 +9,6 @@ export interface AvatarFacts {
   unit: number;
   /** The rotation that stands it along +Y, facing +Z; none where that is unknown. */
   facing: ReadonlyQuat;
-  targets: FaceTarget[];
 }
 
 /** Metres across the joints of a skeleton: from a doll to a giant, and an adult. */
@@ -27,11 +25,7 @@ export function describeAvatar(avatar: Uint8Array | ArrayBuffer | object): Avata
   }
   const span = Math.max(...vec3.subtract([], high, low));
   const isAbsurd = span > 0 && (span < SPAN.least || span > SPAN.most);
-  return {
-    unit: isAbsurd ? SPAN.usual / span : 1,
-    facing: facingOf(file),
-    targets: faceTargets(file, nodes),
-  };
+  return { unit: isAbsurd ? SPAN.usual / span : 1, facing: facingOf(file) };
 }
 
 function facingOf(file: object): ReadonlyQuat {
