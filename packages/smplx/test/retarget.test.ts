@@ -6,6 +6,7 @@ import {
   forwardKinematics,
   JOINT,
   JOINT_NAMES,
+  loopMotion,
   type Motion,
   PARENTS,
   POSE_SIZE,
@@ -166,6 +167,17 @@ test('shoulders come down with the arms when the collars never move', () => {
   const at = positionsOf(retarget(foreignClip(hanging, NAMES.daz, posed({}))));
   expect(REST_JOINTS[JOINT.left_shoulder][1] - at(0, JOINT.left_shoulder)[1]).toBeGreaterThan(0.02);
   expectClose(at(0, JOINT.right_shoulder), REST_JOINTS[JOINT.right_shoulder], 1e-4);
+});
+
+test('shoulders that stay up over hanging arms are let down, and a shrug is not', () => {
+  const rise = (seconds) => {
+    const pose = posed({ left_collar: [0, 0, 0.15], left_shoulder: [0, 0, -1.3] });
+    const held = loopMotion(pose, seconds * 30);
+    const at = positionsOf(retarget(foreignClip(held, NAMES.mixamo, posed({}))));
+    return at(0, JOINT.left_shoulder)[1] - REST_JOINTS[JOINT.left_shoulder][1];
+  };
+  expect(rise(1)).toBeGreaterThan(0.01);
+  expect(rise(5)).toBeLessThan(-0.02);
 });
 
 test.for([0.5, 1.5])(
