@@ -25,7 +25,7 @@ export { savitzkyGolay, smoothMotion } from './smooth.js';
 export type { Smoothing } from './smooth.js';
 export { retarget, type RetargetOptions } from './retarget/retarget.js';
 export { placeJoints } from './retarget/names.js';
-export { type JointMap, parseJointMap } from './retarget/joint-map.js';
+export { isMapFor, type JointMap, parseJointMap } from './retarget/joint-map.js';
 export type { RigClip, RigNode, RigPose } from './retarget/rig.js';
 export { readBvh, type BvhOptions } from './files/bvh-read.js';
 export { writeBvh } from './files/bvh-write.js';

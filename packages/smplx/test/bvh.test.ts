@@ -162,6 +162,19 @@ describe('other programs’ conventions', () => {
     },
   );
 
+  test('a first frame that is blended with the zero pose is replaced, and a cut is not', () => {
+    const openingWith = (lowered) => {
+      const motion = talking();
+      turn(motion, 0, 'left_shoulder', [0, 0, -lowered]);
+      turn(motion, 0, 'right_shoulder', [0, 0, lowered]);
+      turn(motion, 0, 'left_elbow', [0, -lowered, 0]);
+      const at = positionsOf(readBvh(foreignBvh(motion)));
+      return Math.abs(at(0, JOINT.right_wrist)[1] - at(1, JOINT.right_wrist)[1]);
+    };
+    expect(openingWith(0.35)).toBe(0);
+    expect(openingWith(2)).toBeGreaterThan(0.01);
+  });
+
   test('an actor who begins in a T-pose keeps it', () => {
     const motion = createMotion(10, 30);
     for (let frame = 0; frame < 10; frame++)
@@ -342,11 +355,20 @@ describe('recorded files', () => {
     expect(at(0, JOINT.head)[1]).toBeCloseTo(1.55, 1);
   });
 
-  test('every salsa dancer', { timeout: 60_000 }, (context) => {
-    const pairs = readdirSync(testData(context, 'salsa')).filter((name) => name.startsWith('pair'));
-    expect(pairs).toHaveLength(14);
-    for (const pair of pairs)
-      for (const file of ['a.bvh', 'b.bvh'])
-        expectLimbsFollow(testData(context, 'salsa', pair, file), daz);
-  });
+  test(
+    'every salsa dancer, with no jump out of the first frame',
+    { timeout: 60_000 },
+    (context) => {
+      const pairs = readdirSync(testData(context, 'salsa')).filter((name) =>
+        name.startsWith('pair'),
+      );
+      expect(pairs).toHaveLength(14);
+      for (const pair of pairs)
+        for (const file of ['a.bvh', 'b.bvh']) {
+          const path = testData(context, 'salsa', pair, file);
+          const at = positionsOf(expectLimbsFollow(path, daz, { from: 1 }));
+          expectClose(at(0, JOINT.left_wrist), at(1, JOINT.left_wrist), 0.1, path);
+        }
+    },
+  );
 });

@@ -115,6 +115,17 @@ test.for(NPZ_LAYOUTS)('any motion comes back from %s within a millimetre', (layo
   }
 });
 
+test.for(NPZ_LAYOUTS)('%s says so if it has no place for a moving jaw', (layout) => {
+  const notesOn = (motion) => {
+    const notes = [];
+    writeNpz(motion, { layout, handMean, onNote: (note) => notes.push(note) });
+    return notes;
+  };
+  const isSmplh = layout === 'amass-smplh' || layout === 'seamless';
+  expect(notesOn(standing('beat2'))).toEqual(isSmplh ? [expect.stringContaining('jaw')] : []);
+  expect(notesOn(createMotion(2, 30))).toEqual([]);
+});
+
 test("only AMASS's layouts keep another frame rate", () => {
   const rates = NPZ_LAYOUTS.map((layout) => readNpz(writeNpz(randomMotion(0, 6, 25), { layout })));
   expect(rates.map(({ fps }) => fps)).toEqual([30, 25, 25, 30, 30]);
@@ -203,7 +214,8 @@ test("Seamless's frame rate follows from the recording's length", () => {
   delete members['dyad_layout.npy'];
   const file = zipSync(members, { level: 0 });
   const notes = [];
-  const rateFor = (seconds) => readNpz(file, { seconds, onNote: (note) => notes.push(note) }).fps;
+  const onNote = (note) => note.includes('frame rate') && notes.push(note);
+  const rateFor = (seconds) => readNpz(file, { seconds, onNote }).fps;
   expect([200.1, 200.21, 125.13].map(rateFor)).toEqual([30, 30_000 / 1001, 48_000 / 1001]);
   expect(notes).toEqual([]);
   expect([undefined, 170].map(rateFor)).toEqual([30, 30]);

@@ -19,7 +19,7 @@ import { expectClose, seeded, testData } from '@dyad/testing';
 import { WebIO } from '@gltf-transform/core';
 import { Matrix4, Quaternion, Vector3 } from 'three';
 import { BVHLoader } from 'three/addons/loaders/BVHLoader.js';
-import { describe, expect, test } from 'vitest';
+import { describe, expect, test, vi } from 'vitest';
 import { bonesOf, foreignClip, posed, trueSources } from './foreign-rig.js';
 import { editGlb } from './glb-json.js';
 import { degreesBetween, expectSameMotion, positionsOf, randomMotion } from './helpers.js';
@@ -193,6 +193,15 @@ describe('a joint map', () => {
     ).toBeLessThan(0.2);
   });
 
+  test('is passed over by a skeleton that it is not for, unless that needs one', () => {
+    const map = { left_shoulder: 'Arm', left_wrist: 'Pfote', head: 'Head' };
+    const onMapUsed = vi.fn();
+    const clip = foreignClip(mixamo, posed({}));
+    expect(retarget(clip, { map, onMapUsed })).toEqual(retarget(clip));
+    expect(onMapUsed).not.toHaveBeenCalled();
+    expect(() => retarget(foreignClip(unknown, posed({})), { map })).toThrow('"Arm" for');
+  });
+
   test('leaves out a joint that is null', () => {
     expect(placeJoints(nodesOf(), { neck: null })[JOINT.neck]).toBe(-1);
   });
@@ -205,12 +214,12 @@ describe('a joint map', () => {
   });
 
   test.for([
-    ['{"head": "Kopf",}', 'not valid JSON'],
+    ['{"head": "Kopf",}', 'not valid JSON at position 16'],
     ['["Kopf"]', 'not an object'],
     ['{"Kopf": "head"}', '"Kopf", which is no SMPL-X joint'],
     ['{"constructor": "Head"}', 'no SMPL-X joint'],
     ['{"head": 4}', 'no name for "head"'],
-    ['{"head": "Kopf"}', 'no such bone'],
+    ['{"head": "Kopf", "neck": "Neck"}', 'no such bone'],
     ['{"left_knee": "LeftUpLeg", "left_hip": "LeftUpLeg"}', 'left_hip to left_knee has no length'],
   ])('refuses %s', ([json, message]) => {
     expect(() => retarget(foreignClip(mixamo, posed({})), { map: parseJointMap(json) })).toThrow(

@@ -292,6 +292,16 @@ describe('reading', () => {
     expectSameMotion({ ...folded, pelvis: motion.pelvis }, posed({ head: [0, 0.5, 0] }, 2), 1e-4);
   });
 
+  test('expressions are said to be left out', async (context) => {
+    const notes = [];
+    const onNote = (note) => notes.push(note);
+    await readGlbMotion(await writeVrma(createMotion(2, 30)), { onNote });
+    await readGlbMotion(readFileSync(testData(context, 'bodies/avatars/three-vrm_test.vrma')), {
+      onNote,
+    });
+    expect(notes).toEqual([expect.stringContaining('expressions are left out')]);
+  });
+
   test('a file with expressions alone is refused', async () => {
     const bytes = editGlb(
       await writeVrma(waveMotion()),

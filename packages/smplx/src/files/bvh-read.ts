@@ -1,13 +1,12 @@
 import type { Motion } from '../motion.js';
-import { placeJoints } from '../retarget/names.js';
+import { placeClipJoints } from '../retarget/names.js';
 import { retarget, type RetargetOptions } from '../retarget/retarget.js';
 import { bvhClip } from './bvh-clip.js';
 import { parseBvh } from './bvh-parse.js';
-import { standUpright } from './bvh-rest.js';
+import { standUpright, type UprightOptions } from './bvh-rest.js';
 import { isOurSkeleton } from './bvh-write.js';
-import type { NoteOptions } from './notes.js';
 
-export type BvhOptions = RetargetOptions & NoteOptions;
+export type BvhOptions = RetargetOptions & UprightOptions;
 
 /** Reads one person's BVH file, in any unit and axes, retargeted to our skeleton. */
 export function readBvh(file: Uint8Array | string, options: BvhOptions = {}): Motion {
@@ -19,5 +18,5 @@ export function readBvh(file: Uint8Array | string, options: BvhOptions = {}): Mo
   }
   const clip = bvhClip(bvh);
   if (isOurSkeleton(clip.nodes)) return retarget(clip);
-  return retarget(standUpright(clip, placeJoints(clip.nodes, options.map), options), options);
+  return retarget(standUpright(clip, placeClipJoints(clip, options), options), options);
 }

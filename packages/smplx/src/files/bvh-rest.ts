@@ -1,5 +1,5 @@
 // BVH has no rest pose and no up axis. Retargeting needs both, so they are found in the motion.
-import { type ReadonlyQuat, type ReadonlyVec3, vec3 } from 'gl-matrix';
+import { quat, type ReadonlyQuat, type ReadonlyVec3, vec3 } from 'gl-matrix';
 import { direction } from '../bones.js';
 import { JOINT } from '../joints.js';
 import {
@@ -13,11 +13,17 @@ import {
 import { standingAxis } from '../retarget/stance.js';
 import { multiplyQuats, rotateVector } from '../rotations.js';
 import type { NoteOptions } from './notes.js';
+import type { Conventions } from './npz-layouts.js';
 import { AXES, between, bodyAxis, type Figure, findUpAxis, spreadFrames } from './up-axis.js';
+
+export interface UprightOptions extends NoteOptions, Partial<Pick<Conventions, 'up'>> {}
 
 /** Degrees that a T-pose's arms may droop, and that its elbows may bend. */
 const T_DROOP = 20;
 const T_BEND = 25;
+/** Radians that an arm does not turn from one frame to the next, starting from stillness. */
+const LEAST_JUMP = 0.35;
+const ARM_JOINTS = [JOINT.left_shoulder, JOINT.left_elbow, JOINT.right_shoulder, JOINT.right_elbow];
 
 /**
  * The same clip with +Y up. It rests in a T-pose that was put before the take, else in the zero
@@ -28,7 +34,7 @@ const T_BEND = 25;
 export function standUpright(
   clip: RigClip,
   sources: readonly number[],
-  { onNote }: NoteOptions = {},
+  { up: givenUp, onNote }: UprightOptions = {},
 ): RigClip {
   const { nodes, frames } = clip;
   const poseAt = (frame: number): RigPose => {
@@ -54,18 +60,30 @@ export function standUpright(
   // Position channels, where there are any, know the bones better than the offsets do.
   const zero = { ...first, rotations: restPose(nodes).rotations };
   const beginsInT = stands(first) && holdsArmsOut(figureOf(first));
-  const wasAdded = beginsInT && frames > 2 && jumps([0, 1, 2].map(poseAt).map(figureOf));
-  if (wasAdded)
-    onNote?.('The first frame of a BVH file is a T-pose and no motion, so the second replaces it.');
+  const opening = frames > 2 ? [zero, ...[0, 1, 2].map(poseAt)] : undefined;
+  const wasAdded =
+    !!opening &&
+    isLeadIn(
+      opening.map((pose) => turnsOf(pose, sources)),
+      beginsInT,
+    );
+  if (wasAdded) {
+    onNote?.(
+      'The first frame of a BVH file is a T-pose, or blended with one, so the second replaces it.',
+    );
+  }
   const shown = (frame: number): number => (wasAdded ? Math.max(frame, 1) : frame);
 
-  const rest = wasAdded || (beginsInT && !stands(zero)) ? first : zero;
+  const rest = beginsInT && (wasAdded || !stands(zero)) ? first : zero;
   const restUp = (stands(rest) && bodyAxis([figureOf(rest)])) || 'y';
   const figures = spreadFrames(frames).map((frame) => figureOf(poseAt(shown(frame))));
-  const up = findUpAxis(figures, restUp) ?? restUp;
+  const up = givenUp ?? findUpAxis(figures, restUp) ?? restUp;
+  if (!givenUp && up !== restUp)
+    onNote?.(`A BVH file is read with ${up} up, as its poses suggest; --up overrules that.`);
   turn(rest, AXES[restUp].toY);
   return {
     ...clip,
+    isYUp: true,
     nodes: nodes.map((node, i) => ({
       ...node,
       translation: positionOf(rest, i),
@@ -100,10 +118,18 @@ function holdsArmsOut(figure: Figure): boolean {
   );
 }
 
-/** Whether the arms leave the first of three frames far faster than they go on. */
-function jumps(figures: Figure[]): boolean {
-  const [first, second, third] = figures.map((figure) => armsOf(figure).flat());
-  const step = (from: vec3[], to: vec3[]): number =>
-    Math.max(...from.map((bone, i) => degrees(bone, to[i])));
-  return step(first, second) > 20 + 3 * step(second, third);
+/** The local rotations of the shoulders and elbows. */
+function turnsOf(pose: RigPose, sources: readonly number[]): quat[] {
+  return ARM_JOINTS.map((joint) => rotationOf(pose, sources[joint]));
+}
+
+/**
+ * Whether the first frame is no part of the take: the arms leave it far faster than they go on, and
+ * it is a T-pose or, as a filter leaves such a frame, mostly the zero pose.
+ */
+function isLeadIn([zero, first, second, third]: quat[][], beginsInT: boolean): boolean {
+  const step = (from: quat[], to: quat[]): number =>
+    Math.max(...from.map((turn, i) => 2 * Math.acos(Math.min(1, Math.abs(quat.dot(turn, to[i]))))));
+  const jump = step(first, second);
+  return jump > LEAST_JUMP + 2 * step(second, third) && (beginsInT || step(zero, first) < jump);
 }

@@ -5,9 +5,10 @@ import { retarget, type RetargetOptions } from '../retarget/retarget.js';
 import { FACE_ACCESSOR, VALID_ACCESSOR } from './glb-write.js';
 import { gltfClip } from './gltf-clip.js';
 import { readAnimation, splitGlb } from './gltf-open.js';
+import type { NoteOptions } from './notes.js';
 import { gazeNodeOf, humanoidOf } from './vrm-humanoid.js';
 
-export interface GlbOptions extends RetargetOptions {
+export interface GlbOptions extends RetargetOptions, NoteOptions {
   /** The name of the animation to read, when the file holds several. */
   animation?: string;
 }
@@ -37,6 +38,11 @@ export async function readGlbMotion(bytes: Uint8Array, options: GlbOptions = {})
     }
   }
   readFaceAndMask(document, motion);
+  const vrma = file.json.extensions?.VRMC_vrm_animation as { expressions?: unknown } | undefined;
+  if (vrma?.expressions || animation.channels.some(({ target }) => target.path === 'weights'))
+    options.onNote?.(
+      "A file's morph targets and expressions are left out; only its bones are read.",
+    );
   checkMotion(motion);
   return motion;
 }
@@ -48,7 +54,7 @@ function chooseAnimation(all: GLTF.IAnimation[], name: string | undefined): GLTF
   const names = all.map((animation) => JSON.stringify(animation.name ?? '')).join(', ');
   throw new Error(
     name === undefined
-      ? `The file holds ${all.length} animations (${names}); export only the one to read.`
+      ? `The file holds ${all.length} animations (${names}); name one with --animation in dyad convert, or export it alone.`
       : `No single animation is called ${JSON.stringify(name)}; the file holds ${names}.`,
   );
 }

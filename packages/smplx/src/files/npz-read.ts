@@ -1,7 +1,7 @@
-import { BODY_JOINT_COUNT, JOINT, JOINT_COUNT } from '../joints.js';
+import { BODY_JOINT_COUNT, JOINT_COUNT } from '../joints.js';
 import { worldPose } from '../kinematics.js';
 import { checkMotion, createMotion, type Motion, POSE_SIZE } from '../motion.js';
-import { REST_JOINTS } from '../rest-joints.js';
+import { clearanceOf, floorUnder } from '../retarget/floor.js';
 import { axisAngleToQuat, multiplyQuats, rotateVector } from '../rotations.js';
 import { nearestUsualRate } from './frame-rates.js';
 import { NpzArchive } from './npz-archive.js';
@@ -28,7 +28,6 @@ export interface NpzOptions extends Partial<Conventions>, HandOptions {
 }
 
 const RATE_KEYS = ['mocap_frame_rate', 'mocap_framerate', 'frame_rate', 'fps'];
-const FEET = [JOINT.left_ankle, JOINT.right_ankle, JOINT.left_foot, JOINT.right_foot];
 /** Seamless has up to this many frames more or fewer than its video. */
 const SPARE_FRAMES = 5;
 
@@ -63,6 +62,8 @@ export function readNpz(bytes: Uint8Array, options: NpzOptions = {}): Motion {
   turnUpright(motion, given.up ?? findUp(motion, samples, layout, options));
   if (!stated) putOnFloor(motion, samples);
   if (bodyOnly) return motion;
+  if (layout === 'seamless' && !stated)
+    options.onNote?.("A Seamless file's translation is no place in the room, and is left out.");
 
   const hands = given.hands ?? usual?.hands ?? findHands(poses, samples, options);
   if (hands === 'relaxed') shiftHands(poses, 1, options);
@@ -123,10 +124,14 @@ function findUp(
   const seen = findUpAxis(figures, usual ?? 'y');
   if (seen === 'y' || seen === 'z' || seen === '-y') {
     if (seen !== (usual ?? 'y'))
-      onNote?.(`An .npz file is read with ${seen} up, as its poses suggest.`);
+      onNote?.(`An .npz file is read with ${seen} up, as its poses suggest; --up overrules that.`);
     return seen;
   }
-  if (usual || bodyOnly) return usual ?? 'y';
+  if (usual) return usual;
+  if (bodyOnly) {
+    onNote?.('An .npz file that shows no up axis is scored with y up; --up overrules that.');
+    return 'y';
+  }
   throw new Error(
     'Neither the keys nor the poses show the up axis; say which it is with --up y, z or -y.',
   );
@@ -154,15 +159,10 @@ function turnUpright({ frames, rotations, pelvis }: Motion, up: Conventions['up'
   }
 }
 
-/**
- * The file's person had other legs than ours, and perhaps no floor. As in retargeting, that is the
- * height that the lower foot is at or under for a quarter of the clip.
- */
+/** The file's person had other legs than ours, and perhaps no floor. */
 function putOnFloor(motion: Motion, samples: number[]): void {
-  const clearances = Float64Array.from(samples, (frame) => {
-    const figure = figureAt(motion, frame);
-    return Math.min(...FEET.map((joint) => figure(joint)[1] - REST_JOINTS[joint][1]));
-  });
-  const floor = clearances.sort()[clearances.length >> 2];
+  const floor = floorUnder(
+    Float32Array.from(samples, (frame) => clearanceOf(worldPose(motion, frame).positions)),
+  );
   for (let y = 1; y < motion.pelvis.length; y += 3) motion.pelvis[y] -= floor;
 }

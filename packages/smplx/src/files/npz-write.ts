@@ -174,6 +174,10 @@ export function writeNpz(source: Motion, options: NpzWriteOptions = {}): Uint8Ar
   if (hands === 'relaxed') shiftHands(poses, -1, options);
   if (layout === 'beat2' && face && face.width !== BEAT2_FACE_WIDTH)
     onNote?.(`BEAT2 has ${BEAT2_FACE_WIDTH} face values, so these ${face.width} are left out.`);
+  const isJawOrEye = (column: number): boolean => column >= BODY_END && column < FINGERS_AT;
+  const isSmplh = layout === 'amass-smplh' || layout === 'seamless';
+  if (isSmplh && poses.some((angle, i) => isJawOrEye(i % POSE_WIDTH) && Math.abs(angle) > 1e-4))
+    onNote?.('SMPL-H has no jaw or eyes, so their movement is left out.');
 
   return packNpz({
     ...MEMBERS[layout]({ ...motion, poses, trans }),

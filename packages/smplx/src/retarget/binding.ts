@@ -4,8 +4,8 @@ import { JOINT, JOINT_NAMES } from '../joints.js';
 import { REST_JOINTS } from '../rest-joints.js';
 import { AIMED, alignRestPoses } from './align.js';
 import { calibrate } from './calibrate.js';
-import type { JointMap } from './joint-map.js';
-import { placeJoints } from './names.js';
+import type { MapOptions } from './joint-map.js';
+import { placeClipJoints } from './names.js';
 import {
   pathTo,
   positionOf,
@@ -40,12 +40,9 @@ export interface Binding {
   floor?: number;
 }
 
-export function bindRig(clip: RigClip, map?: JointMap): Binding {
+export function bindRig(clip: RigClip, options: MapOptions): Binding {
   const { nodes, humanoid } = clip;
-  // One map goes to every file of a job, and a VRM needs none: it may be meant for another file.
-  const bones = Object.values(map ?? {});
-  const isMeant = !humanoid || nodes.some(({ name }) => bones.includes(name));
-  const sources = placeJoints(nodes, isMeant ? map : {}, humanoid);
+  const sources = placeClipJoints(clip, options);
   const carriers = sources.map((node, joint) => {
     if (!/_(hip|shoulder)$/.test(JOINT_NAMES[joint])) return node;
     const last = nodes[sources[BONE_ENDS[joint]]].parent;
@@ -60,7 +57,7 @@ export function bindRig(clip: RigClip, map?: JointMap): Binding {
   const isUpright = restUp?.[1] === 1;
   const poses = isUpright ? [] : surveyPoses(clip);
   const scale = measureScale(restUp ? rest : (poses[0] ?? rest), sources);
-  const up = usualUp(poses, sources);
+  const up = clip.isYUp ? UP : usualUp(poses, sources);
   let turn = up[1] === 1 ? undefined : swing(up, UP);
 
   if (!restUp) {

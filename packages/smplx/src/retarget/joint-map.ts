@@ -6,6 +6,22 @@ import { JOINT, type JointName } from '../joints.js';
  */
 export type JointMap = Partial<Record<JointName, string | null>>;
 
+export interface MapOptions {
+  /**
+   * Bones for the joints whose names are not recognised. One map may go to every file of a job: a
+   * skeleton that lacks most of its bones, and can do without, passes over it.
+   */
+  map?: JointMap;
+  /** Called when a skeleton takes the map. */
+  onMapUsed?: () => void;
+}
+
+/** Whether a skeleton with these names is the one that the map was written for. */
+export function isMapFor(names: readonly string[], map: JointMap): boolean {
+  const bones = Object.values(map).filter((bone) => bone !== null);
+  return 2 * bones.filter((bone) => names.includes(bone)).length >= bones.length;
+}
+
 const EXAMPLE = '{ "left_elbow": "Bone.012" }';
 
 /** Reads a map from JSON text, or checks one that is already parsed. */
@@ -31,6 +47,7 @@ function parseJson(text: string): unknown {
   try {
     return JSON.parse(text.trim());
   } catch (cause) {
-    throw new Error(`The joint map is not valid JSON; write it as ${EXAMPLE}.`, { cause });
+    const place = / at position \d+/.exec(String(cause))?.[0] ?? '';
+    throw new Error(`The joint map is not valid JSON${place}; write it as ${EXAMPLE}.`, { cause });
   }
 }

@@ -3,13 +3,14 @@ import { JOINT, JOINT_NAMES, type JointName } from '../joints.js';
 import { REST_JOINTS } from '../rest-joints.js';
 import { type BoneName, readBoneNames, type Side, SIDES } from './bone-names.js';
 import { findFingers, FINGERS } from './fingers.js';
-import { type JointMap, parseJointMap } from './joint-map.js';
+import { isMapFor, type JointMap, type MapOptions, parseJointMap } from './joint-map.js';
 import {
   checkRigSize,
   nodesBelow,
   pathTo,
   positionOf,
   restPose,
+  type RigClip,
   type RigNode,
   toWorld,
 } from './rig.js';
@@ -84,6 +85,28 @@ export function placeJoints(
   }
   placeSpine(search);
   return JOINT_NAMES.map((_, joint) => search.sources[joint] ?? -1);
+}
+
+/** `placeJoints` for a clip, with a map that may be meant for another skeleton. */
+export function placeClipJoints(
+  { nodes, humanoid }: RigClip,
+  { map, onMapUsed }: MapOptions,
+): number[] {
+  if (!map) return placeJoints(nodes, {}, humanoid);
+  if (
+    !isMapFor(
+      nodes.map(({ name }) => name),
+      parseJointMap(map),
+    )
+  ) {
+    try {
+      return placeJoints(nodes, {}, humanoid);
+    } catch {
+      // The skeleton does need a map, so what is wrong with this one says more.
+    }
+  }
+  onMapUsed?.();
+  return placeJoints(nodes, map, humanoid);
 }
 
 function findMapped(nodes: readonly RigNode[], joint: string, bone: string): number {

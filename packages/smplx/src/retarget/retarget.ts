@@ -13,17 +13,14 @@ import {
 } from '../rotations.js';
 import { type Binding, bindRig } from './binding.js';
 import { relaxCollars } from './collars.js';
-import type { JointMap } from './joint-map.js';
+import { clearanceOf, floorUnder } from './floor.js';
+import type { MapOptions } from './joint-map.js';
 import { copyFromOurRig } from './own-rig.js';
 import { restPose, type RigClip, type RigPose, toWorld, turnPose } from './rig.js';
 import { cosDegrees } from './turns.js';
 
-export interface RetargetOptions {
-  /** Bones for the joints whose names are not recognised. */
-  map?: JointMap;
-}
+export type RetargetOptions = MapOptions;
 
-const FEET = [JOINT.left_ankle, JOINT.right_ankle, JOINT.left_foot, JOINT.right_foot];
 const BONES = BONE_ENDS.map((end, joint) => (end < 0 ? [] : boneDirection(REST_JOINTS, joint)));
 /** A bone that is this close to the source's is left alone. */
 const ON_TARGET = cosDegrees(0.1);
@@ -34,7 +31,7 @@ const ON_TARGET = cosDegrees(0.1);
  * stay at rest. A clip on our own skeleton is copied as it is.
  */
 export function retarget(clip: RigClip, options: RetargetOptions = {}): Motion {
-  const motion = copyFromOurRig(clip) ?? follow(clip, bindRig(clip, options.map));
+  const motion = copyFromOurRig(clip) ?? follow(clip, bindRig(clip, options));
   checkMotion(motion);
   return motion;
 }
@@ -54,15 +51,12 @@ function follow(clip: RigClip, binding: Binding): Motion {
 
     // Following the point between the ankles, not the hips, keeps planted feet still.
     const { positions } = worldPose(motion, frame, ours);
-    let lowest = Infinity;
-    for (const joint of FEET)
-      lowest = Math.min(lowest, positions[joint * 3 + 1] - REST_JOINTS[joint][1]);
     for (let c = 0; c < 3; c++) {
       const gap = (ankle: number): number =>
         scale * theirs.translations[sources[ankle] * 3 + c] - positions[ankle * 3 + c];
       const shift = (gap(JOINT.left_ankle) + gap(JOINT.right_ankle)) / 2;
       motion.pelvis[frame * 3 + c] += shift;
-      if (c === 1) clearance[frame] = lowest + shift;
+      if (c === 1) clearance[frame] = clearanceOf(positions) + shift;
     }
   }
   if (floor === undefined) standOnFloor(motion, clearance);
@@ -111,11 +105,8 @@ function turnJoints(out: Float32Array, pose: number, theirs: RigPose, binding: B
   }
 }
 
-/**
- * Files disagree on where the floor is, so it is taken to be the height that the lower foot is at
- * or under for a quarter of the clip. Frames that would sink through it are lifted.
- */
+/** Frames that would sink through the floor are lifted. */
 function standOnFloor(motion: Motion, clearance: Float32Array): void {
-  const floor = clearance.toSorted()[clearance.length >> 2];
+  const floor = floorUnder(clearance);
   clearance.forEach((height, frame) => (motion.pelvis[frame * 3 + 1] -= Math.min(floor, height)));
 }

@@ -31,6 +31,8 @@ export interface RigClip {
    * VRM's T-pose: on the floor at y = 0, with the shoulders let down.
    */
   humanoid?: readonly number[];
+  /** Whether +Y is known to be up in the frames. Otherwise it is judged from how the person stands. */
+  isYUp?: boolean;
   /** Overwrites the local transforms that move. `pose` starts as the rest pose. */
   sample(frame: number, pose: RigPose): void;
 }
