@@ -267,6 +267,7 @@ test('a cascade and an adapter are trained and played from the command line', ()
   expect(refused(...cascade, '--adapter', 'adapter')).toContain('"hello", which has no motion');
   mkdirSync(path('words'));
   writeFileSync(path('words/Hello.npz'), writeNpz(namedGesture('wave')));
+  writeFileSync(path('words/hello.bvh'), 'an export, which the .npz goes before');
   const adapter = ['--adapter', 'adapter', '--vocabulary', 'words'];
   expect(refused('--model', 'flow', ...adapter)).toContain('not trained with arousal');
   const [free, adapted] = [animate('free', ...cascade), animate('adapted', ...cascade, ...adapter)];

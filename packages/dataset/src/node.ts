@@ -1,5 +1,5 @@
 export { readAnnotations, type Annotations } from './node/annotations.js';
 export { matchClips, type ClipFiles, type Matches } from './node/clips.js';
-export { findMembers, isMotionFile, listCorpus } from './node/folders.js';
+export { findMembers, isMotionFile, preferredMotions, listCorpus } from './node/folders.js';
 export { readMotionFile, type MotionFileOptions } from './node/motion-files.js';
 export { readConversation, readPositions, readVoice, type PositionOptions } from './node/read.js';

@@ -1,8 +1,8 @@
 import { mkdirSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
-import { dirname, join } from 'node:path';
+import { basename, dirname, join } from 'node:path';
 import { encodeWav } from '@dyad/audio';
-import { listCorpus, readConversation, readMotionFile } from '@dyad/dataset/node';
+import { listCorpus, matchClips, readConversation, readMotionFile } from '@dyad/dataset/node';
 import { createMotion, writeBvh, writeNpz } from '@dyad/smplx';
 import { writeGlb, writeVrma } from '@dyad/smplx/gltf';
 import { expectClose } from '@dyad/testing';
@@ -89,9 +89,12 @@ test('a Seamless file takes its frame rate from the voice beside it', async () =
     await readMotionFile(join(root, name), { onNote: (note) => notes.push(note) });
     return notes;
   };
-  expect(await notesOf('P2.npz')).toEqual([expect.stringContaining('30 is assumed')]);
+  const [rate, place] = ['30 is assumed', 'translation'].map((words) =>
+    expect.stringContaining(words),
+  );
+  expect(await notesOf('P2.npz')).toEqual([rate, place]);
   writeFileSync(join(root, 'P2.wav'), encodeWav([tone(0.1, 8000, 0.1)], 8000));
-  expect(await notesOf('P2.npz')).toEqual([]);
+  expect(await notesOf('P2.npz')).toEqual([place]);
 });
 
 test('a corpus lists its conversations and nothing else', async () => {
@@ -107,6 +110,19 @@ test('a corpus lists its conversations and nothing else', async () => {
   await expect(listCorpus(join(root, 'notes'))).rejects.toThrow('no conversations');
   await expect(listCorpus(join(root, 'absent'))).rejects.toThrow('absent: There is no such');
   await expect(listCorpus(join(root, 'a.wav'))).rejects.toThrow('not a folder');
+});
+
+test.for([
+  ['one.npz two.npz scene.glb b.glb', 'one.npz two.npz'],
+  ['one.npz one.bvh two.bvh scene.glb', 'one.npz two.bvh'],
+  ['one.glb two.glb', 'one.glb two.glb'],
+  ['a.glb b.glb scene.glb', 'b.glb'],
+  ['a.npz b.npz export.bvh', 'b.npz'],
+  ['a.bvh b.bvh c.bvh', 'a.bvh b.bvh c.bvh'],
+])('of %s, %s are scored', async ([files, scored]) => {
+  const root = folderOf(Object.fromEntries(files.split(' ').map((name) => [name, 'x'])));
+  const { clips } = await matchClips(root, [root]);
+  expect(clips.map(({ reference }) => basename(reference.agent)).join(' ')).toBe(scored);
 });
 
 test('a missing member is named with its folder', async () => {

@@ -4,7 +4,7 @@ import { join, parse } from 'node:path';
 import type { Device } from '@dyad/core-tensor';
 import type { Conversation } from '@dyad/dataset';
 import {
-  isMotionFile,
+  preferredMotions,
   readAnnotations,
   readMotionFile,
   type MotionFileOptions,
@@ -112,8 +112,8 @@ export async function readMotionFolder(
   folder: string,
   options?: MotionFileOptions,
 ): Promise<Record<string, Motion>> {
-  const files = (await readdir(folder))
-    .filter((name) => !name.startsWith('.') && isMotionFile(name))
+  const files = preferredMotions(await readdir(folder))
+    .filter((name) => !name.startsWith('.'))
     .sort();
   if (files.length === 0) throw new Error(`${folder}: There are no motion files here.`);
   const motions = new Map<string, Motion>();

@@ -3,11 +3,13 @@ import { basename, extname, join, resolve } from 'node:path';
 import {
   findMember,
   isMotionFile,
+  keyOf,
   list,
   memberFolders,
   MEMBERS,
-  MOTION_EXTENSIONS,
   MOTION_KINDS,
+  preferredMotions,
+  stemOf,
 } from './folders.js';
 
 /** The paths of one clip's files. */
@@ -34,8 +36,8 @@ interface Listing {
   isOneConversation: boolean;
 }
 
-const keyOf = (name: string): string => name.normalize().toLowerCase();
-const stemOf = (file: string): string => basename(file, extname(file));
+const isKind = (file: string, extension: string): boolean =>
+  keyOf(extname(file)) === keyOf(extension);
 
 /**
  * Pairs clips by name, in any letter case. Each folder is a corpus, one conversation, or a flat
@@ -74,11 +76,13 @@ export async function matchClips(
 async function listClips(folder: string): Promise<Listing> {
   const entries = (await list(folder)).filter((entry) => !entry.startsWith('.')).sort();
   const inside = await memberFolders(folder, entries, [MEMBERS.motionA, MEMBERS.motionB]);
-  const motions = preferredMotions(entries);
+  // A .glb among other formats is a scene or an avatar, more likely than a clip.
+  const plain = entries.filter((file) => isMotionFile(file) && !isKind(file, '.glb'));
+  const motions = preferredMotions(plain.length > 0 ? plain : entries);
   const has = (names: string[]): boolean => findMember(folder, entries, names) !== undefined;
-  // Scenes and exports may lie beside a conversation's motions, but in other formats.
+  // Exports may lie beside a conversation's motions, but in other formats.
   const agent = findMember(folder, entries, MEMBERS.motionB);
-  const alike = motions.filter((file) => agent && keyOf(extname(file)) === keyOf(extname(agent)));
+  const alike = plain.filter((file) => isKind(file, '.npz') || isKind(file, extname(agent ?? '')));
   const isOneConversation =
     Object.values(MEMBERS).every(has) ||
     (inside.length === 0 && !!agent && alike.every((file) => /^[ab]$/i.test(stemOf(file))));
@@ -107,15 +111,6 @@ async function listClips(folder: string): Promise<Listing> {
     clips.set(keyOf(clip.name), clip);
   }
   return { clips, isOneConversation };
-}
-
-/** The motion files, less those that are there under the same name in a preferred format. */
-function preferredMotions(entries: string[]): string[] {
-  const all = new Set(entries.map(keyOf));
-  return entries.filter(isMotionFile).filter((file) => {
-    const names = MOTION_EXTENSIONS.map((extension) => keyOf(stemOf(file) + extension));
-    return names.find((name) => all.has(name)) === keyOf(file);
-  });
 }
 
 async function conversationFiles(folder: string): Promise<ClipFiles> {

@@ -1,5 +1,5 @@
 import { readdir, stat } from 'node:fs/promises';
-import { extname, join } from 'node:path';
+import { basename, extname, join } from 'node:path';
 import { naming } from './errors.js';
 
 /** Where a motion is there in several formats, the first of these is read. */
@@ -9,6 +9,18 @@ export const MOTION_KINDS = '.npz, .bvh, .glb or .vrma';
 /** Whether the name ends as that of a format which `readMotionFile` reads. */
 export const isMotionFile = (path: string): boolean =>
   MOTION_EXTENSIONS.includes(extname(path).toLowerCase());
+
+export const keyOf = (name: string): string => name.normalize().toLowerCase();
+export const stemOf = (file: string): string => basename(file, extname(file));
+
+/** The motion files among these names, less those that are there in a preferred format too. */
+export function preferredMotions(entries: readonly string[]): string[] {
+  const all = new Set(entries.map(keyOf));
+  return entries.filter(isMotionFile).filter((file) => {
+    const names = MOTION_EXTENSIONS.map((extension) => keyOf(stemOf(file) + extension));
+    return names.find((name) => all.has(name)) === keyOf(file);
+  });
+}
 
 /** The names that each member of a conversation folder may have, the preferred one first. */
 export const MEMBERS = {

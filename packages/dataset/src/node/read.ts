@@ -15,7 +15,10 @@ import { naming } from './errors.js';
 import { findMembers } from './folders.js';
 import { type MotionFileOptions, readMotionFile } from './motion-files.js';
 
-export interface PositionOptions extends Pick<MotionFileOptions, 'up' | 'map' | 'onNote'> {
+export interface PositionOptions extends Pick<
+  MotionFileOptions,
+  'up' | 'map' | 'onMapUsed' | 'onNote'
+> {
   fps: number;
   /** How much of the start to read; all by default. */
   seconds?: number;
