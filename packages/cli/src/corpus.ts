@@ -3,6 +3,7 @@ import { splitCorpus, type Conversation, type Split } from '@dyad/dataset';
 import { listCorpus, readConversation, type MotionFileOptions } from '@dyad/dataset/node';
 import { Option } from 'commander';
 import { describeError } from './errors.js';
+import { refuseUnusedMap } from './motion-files.js';
 import { withProgress } from './progress.js';
 
 export const heldOutOption = (): Option =>
@@ -50,6 +51,7 @@ export function readSplit<Item>(
         update(items.training.length + items.heldOut.length);
       }
     }
+    refuseUnusedMap();
     return items;
   });
 }

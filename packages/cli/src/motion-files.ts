@@ -1,8 +1,9 @@
 // The options of every command that reads motion files.
 import type { MotionFileOptions } from '@dyad/dataset/node';
-import { parseJointMap, readBodyModel } from '@dyad/smplx';
+import { parseJointMap, readBodyModel, type JointMap } from '@dyad/smplx';
 import { Option, type Command } from 'commander';
-import { readAs, readJson } from './errors.js';
+import { handMeanOf } from './body-model.js';
+import { readAs } from './errors.js';
 
 /** What commander makes of `motionFileOptions`, and of `--body-model` where a command has it. */
 export interface MotionFlags extends Pick<MotionFileOptions, 'up' | 'hands'> {
@@ -14,7 +15,7 @@ const GROUP = "For other people's motion files:";
 
 export const motionFileOptions = (): Option[] =>
   [
-    new Option('--up <axis>', "an .npz's up axis (default: from its keys and poses)").choices([
+    new Option('--up <axis>', "an .npz's or a BVH's up axis (default: from the file)").choices([
       'y',
       'z',
       '-y',
@@ -45,19 +46,34 @@ export function printNote(note: string): void {
   noted.add(note);
 }
 
+/** What became of `--map`. A skeleton passes over a map that is for another, so one has to take it. */
+export const mapUse: { path?: string; isUsed: boolean } = { isUsed: false };
+
+export function noteMapUse(): void {
+  mapUse.isUsed = true;
+}
+
+/** For when a command has read all of its skeletons. */
+export function refuseUnusedMap(): void {
+  if (mapUse.path === undefined || mapUse.isUsed) return;
+  throw new Error(
+    `${mapUse.path}: No skeleton here takes this joint map; copy its bones' names exactly, or leave out --map.`,
+  );
+}
+
 export async function readMotionOptions(flags: MotionFlags): Promise<MotionFileOptions> {
   const { up, hands, map, bodyModel } = flags;
+  mapUse.path ??= map;
   return {
     up,
     hands,
-    map: map === undefined ? undefined : await readJson(map, parseJointMap),
-    handMean: bodyModel === undefined ? undefined : await readAs(bodyModel, handMeanOf),
+    map: map === undefined ? undefined : await readAs(map, readJointMap),
+    onMapUsed: noteMapUse,
+    handMean:
+      bodyModel === undefined ? undefined : handMeanOf(await readAs(bodyModel, readBodyModel)),
     onNote: printNote,
   };
 }
 
-/** [90], or nothing for a model that comes without. */
-function handMeanOf(model: Uint8Array): number[] | undefined {
-  const { hands } = readBodyModel(model);
-  return hands && [...hands.left.mean, ...hands.right.mean];
-}
+const readJointMap = (bytes: Uint8Array): JointMap =>
+  parseJointMap(new TextDecoder().decode(bytes));

@@ -1,4 +1,4 @@
-import { readdirSync, readFileSync, writeFileSync } from 'node:fs';
+import { mkdirSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { fileURLToPath } from 'node:url';
 import { readMotionFile } from '@dyad/dataset/node';
 import {
@@ -15,6 +15,7 @@ import { unzipSync, zipSync } from 'fflate';
 import { expect, test } from 'vitest';
 import { readNpy } from '../../smplx/src/files/npy.js';
 import { FILES } from '../../smplx/test/body-files.js';
+import { foreignBvh } from '../../smplx/test/bvh-rigs.js';
 import { randomMotion } from '../../smplx/test/helpers.js';
 import { workspace } from './run.js';
 
@@ -81,6 +82,31 @@ test('--up, --hands and --map reach the readers', () => {
   expectClose(positions(motion('odd.npz')).subarray(0, 36), positions(rest).subarray(0, 36), 1e-3);
 });
 
+test('a map has to fit one skeleton of a command, and need not fit the others', () => {
+  const { dyad, refusal, path } = workspace();
+  const plain = foreignBvh(randomMotion(0));
+  const person = readFileSync(PERSON_A_URL, 'latin1');
+  for (const folder of ['made', 'real']) {
+    mkdirSync(path(folder));
+    writeFileSync(path(folder, 'one.bvh'), plain);
+    writeFileSync(path(folder, 'two.bvh'), plain.replace('LeftForeArm', 'Unterarm'));
+  }
+  writeFileSync(path('odd.glb'), person.replaceAll('"left_elbow"', '"Ellenbogen"'), 'latin1');
+  writeFileSync(path('motion.json'), '{"left_elbow": "Unterarm"}');
+  writeFileSync(path('avatar.json'), '{"left_elbow": "Ellenbogen"}');
+
+  const usual = fileURLToPath(PERSON_A_URL);
+  dyad('convert', 'made/two.bvh', '1.glb', '--avatar', usual, '--map', 'motion.json');
+  dyad('convert', 'made/one.bvh', '2.glb', '--avatar', 'odd.glb', '--map', 'avatar.json');
+  // The second thread alone reads the skeleton that takes it.
+  dyad('eval', 'made', 'real', '--map', 'motion.json', '--threads', '2', '--resamples', '0');
+  const unused = 'motion.json: No skeleton here takes';
+  expect(refusal('convert', 'made/one.bvh', '3.npz', '--map', 'motion.json')).toContain(unused);
+  expect(readdirSync(path())).not.toContain('3.npz');
+  rmSync(path('made/two.bvh'));
+  expect(refusal('eval', 'made', 'real', '--map', 'motion.json')).toContain(unused);
+});
+
 test("relaxed hands are counted from --body-model's mean", () => {
   const { dyad, path } = workspace();
   writeFileSync(path('flat.npz'), writeNpz(createMotion(1, 30)));
@@ -116,6 +142,7 @@ test('mistakes get one line, and nothing is written or replaced', () => {
   expect(refusal('convert', 'in.npz', 'out.bvh', '--avatar', 'x.vrm')).toContain('with .glb');
   expect(refusal('convert', 'in.npz', 'out.bvh', '--layout', 'beat2')).toContain('with .npz');
   expect(refusal('convert', 'in.npz', 'out.npz', '--fps', '60')).toContain('always at 30');
+  expect(refusal('convert', 'in.npz', 'out.bvh', '--animation', 'x')).toContain('only one');
   expect(refusal('convert', 'in.npz', 'in.npz', '--force')).toContain('is an input');
   expect(refusal('convert', 'in.npz', 'taken.bvh')).toContain('--force');
   expect(refusal('convert', 'cut.bvh', 'taken.bvh', '--force')).toMatch(/cut\.bvh: Line \d+/);

@@ -12,7 +12,7 @@ import {
 import { loopMotion, placeLike, sliceMotion, writeNpz, type Motion } from '@dyad/smplx';
 import { withAnimator, type Animator, type ModelOptions } from '../animator.js';
 import { describeError } from '../errors.js';
-import { readMotionOptions, type MotionFlags } from '../motion-files.js';
+import { readMotionOptions, refuseUnusedMap, type MotionFlags } from '../motion-files.js';
 import { refuseToReplace, refuseToReplaceInputs, writeTogether } from '../outputs.js';
 import { withProgress } from '../progress.js';
 
@@ -78,6 +78,7 @@ export async function animateCorpus(corpus: string, options: CorpusOptions): Pro
             await writeFile(staged(join(name, file)), contents[i]);
           update(index + 1);
         }
+        refuseUnusedMap();
       }),
     );
 

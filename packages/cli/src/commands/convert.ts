@@ -18,6 +18,7 @@ import {
   handModelOption,
   printNote,
   readMotionOptions,
+  refuseUnusedMap,
   type MotionFlags,
 } from '../motion-files.js';
 import { forceOption, jsonOption, parseFps } from '../options.js';
@@ -64,6 +65,10 @@ async function run(input: string, out: string, options: Options): Promise<void> 
     throw new Error(`--avatar makes an animated character; end ${out} with .glb, or leave it out.`);
   if (layout && format !== '.npz')
     throw new Error(`--layout is for writing an .npz; end ${out} with .npz, or leave it out.`);
+  if (animation !== undefined && /\.(npz|bvh)$/i.test(input))
+    throw new Error(
+      `--animation is for a .glb or .vrma; leave it out, as ${input} holds only one.`,
+    );
   const fixedFps = format === '.npz' ? npzFrameRate(layout) : undefined;
   if (fps && fixedFps && fps !== fixedFps)
     throw new Error(
@@ -78,6 +83,7 @@ async function run(input: string, out: string, options: Options): Promise<void> 
   const contents = avatar
     ? await writeOnAvatar(avatar, motion, { map: files.map })
     : await encode(motion, format, { ...files, layout });
+  refuseUnusedMap();
   await writeTogether(dirname(out), [basename(out)], (staged) =>
     writeFile(staged(basename(out)), contents),
   );

@@ -11,7 +11,12 @@ import {
 } from '@dyad/metrics';
 import { Command, Option } from 'commander';
 import { bodyModelOption, readRestJoints } from '../body-model.js';
-import { addMotionFileOptions, readMotionOptions, type MotionFlags } from '../motion-files.js';
+import {
+  addMotionFileOptions,
+  readMotionOptions,
+  refuseUnusedMap,
+  type MotionFlags,
+} from '../motion-files.js';
 import {
   forceOption,
   jsonOption,
@@ -100,6 +105,7 @@ async function run(folders: string[], options: Options): Promise<void> {
       { names: rowNames(generated), scoring: options, reading },
       options.threads,
     );
+    refuseUnusedMap();
     const seconds = Number.isFinite(options.seconds)
       ? `the first ${options.seconds} s of each clip`
       : 'whole clips';

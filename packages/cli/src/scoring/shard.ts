@@ -8,7 +8,7 @@ import {
 import { Evaluation, type BeatPreset, type EvaluationClip, type Frames } from '@dyad/metrics';
 import type { RestJoints } from '@dyad/smplx';
 import { describeError } from '../errors.js';
-import { printNote } from '../motion-files.js';
+import { noteMapUse, printNote } from '../motion-files.js';
 
 export interface Scoring {
   seconds?: number;
@@ -72,6 +72,7 @@ async function readClip(
       fps,
       seconds: limit,
       rest: body?.rest,
+      onMapUsed: noteMapUse,
       onNote: printNote,
     });
     limit = Math.min(limit, positions.shape[0] / fps + SPARE_SECONDS);

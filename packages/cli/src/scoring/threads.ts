@@ -4,6 +4,7 @@ import { Worker } from 'node:worker_threads';
 import { drawStrangers } from '@dyad/dataset';
 import type { Matches } from '@dyad/dataset/node';
 import { Evaluation, type Results } from '@dyad/metrics';
+import { noteMapUse } from '../motion-files.js';
 import { withProgress } from '../progress.js';
 import { scoreShard, type Shard } from './shard.js';
 
@@ -43,7 +44,10 @@ export async function scoreInThreads(
         }),
         ...workers.map((worker) => once(worker, 'message')),
       ]);
-      for (const [bytes] of messages) evaluation.merge(Evaluation.deserialise(bytes));
+      for (const [{ bytes, usedMap }] of messages) {
+        evaluation.merge(Evaluation.deserialise(bytes));
+        if (usedMap) noteMapUse();
+      }
       return evaluation.results();
     });
   } finally {
