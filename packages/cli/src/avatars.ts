@@ -1,16 +1,22 @@
 // `--avatar`: whose bodies a command puts motion on.
 import { readFile } from 'node:fs/promises';
-import { buildPerson } from '@dyad/avatar';
-import { Puppet, type Motion, type PuppetOptions } from '@dyad/smplx';
+import { buildPerson, type Performer } from '@dyad/avatar';
+import {
+  createMotion,
+  isMapFor,
+  Puppet,
+  type JointMap,
+  type Motion,
+  type PuppetOptions,
+} from '@dyad/smplx';
 import { PERSON_A_URL, PERSON_B_URL } from '@dyad/starter';
 import { InvalidArgumentError, Option } from 'commander';
 import { describeError, readAs } from './errors.js';
-import { readMotionOptions } from './motion-files.js';
+import { noteMapUse, printNote } from './motion-files.js';
 
 export interface AvatarOptions {
   /** Each as it was typed: a path, perhaps after `a:` or `b:`. */
   avatar?: string[];
-  map?: string;
 }
 
 const DEFAULTS = { a: PERSON_A_URL, b: PERSON_B_URL };
@@ -40,25 +46,38 @@ export function avatarPaths({ avatar = [] }: AvatarOptions): { a?: string; b?: s
   return { a: paths.get('a') ?? paths.get('both'), b: paths.get('b') ?? paths.get('both') };
 }
 
-/** Each person's file. One that cannot be posed is refused now, before any long work. */
+/** A file, and the path and the map that go with it if it is the user's. */
+export interface Avatar extends Pick<Performer, 'avatar' | 'map'> {
+  path?: string;
+}
+
+/** Each person's avatar. One that cannot be posed is refused now, before any long work. */
 export async function readAvatars(
   options: AvatarOptions,
-): Promise<{ a: Uint8Array; b: Uint8Array }> {
+  map?: JointMap,
+): Promise<Record<'a' | 'b', Avatar>> {
   const paths = avatarPaths(options);
-  const { map } = await readMotionOptions(options);
-  const read = (who: 'a' | 'b'): Promise<Uint8Array> => {
+  const read = async (who: 'a' | 'b'): Promise<Avatar> => {
     const path = paths[who];
-    return path === undefined ? readFile(DEFAULTS[who]) : readAvatar(path, { map });
+    return path === undefined ? { avatar: await readFile(DEFAULTS[who]) } : readAvatar(path, map);
   };
   return { a: await read('a'), b: await read('b') };
 }
 
-function readAvatar(path: string, options: PuppetOptions): Promise<Uint8Array> {
-  return readAs(path, (bytes) => {
-    new Puppet(bytes, options);
-    return bytes;
+function readAvatar(path: string, map?: JointMap): Promise<Avatar> {
+  return readAs(path, (avatar) => {
+    const names = new Puppet(avatar, { map }).bones.map(({ name }) => name);
+    if (map && isMapFor(names, map)) noteMapUse();
+    return { avatar, map, path };
   });
 }
+
+/** Puts the name of a user's file before whatever goes wrong with it. */
+export const blaming =
+  ({ path }: Avatar) =>
+  (cause: unknown): never => {
+    throw path ? new Error(`${path}: ${describeError(cause)}`, { cause }) : cause;
+  };
 
 /** The avatar at `path`, playing `motion`, as a .glb file. */
 export async function writeOnAvatar(
@@ -66,11 +85,26 @@ export async function writeOnAvatar(
   motion: Motion,
   { map }: PuppetOptions = {},
 ): Promise<Uint8Array> {
-  const avatar = await readAvatar(path, { map });
-  const { glb } = await buildPerson({ avatar, motion, map }).catch((cause: unknown) => {
-    throw new Error(`${path}: ${describeError(cause)}`, { cause });
-  });
+  const avatar = await readAvatar(path, map);
+  const { glb, dropped } = await buildPerson({ ...avatar, motion }).catch(blaming(avatar));
+  noteDropped(avatar, dropped);
   return glb;
+}
+
+/** Writes one frame and throws it away, so that meshes that cannot be read do not cost a long run. */
+export async function rehearse(avatar: Avatar): Promise<void> {
+  if (avatar.path)
+    await buildPerson({ ...avatar, motion: createMotion(1, 1) }).catch(blaming(avatar));
+}
+
+export function noteDropped({ path }: Avatar, dropped: string[]): void {
+  const others = dropped.filter((name) => !name.startsWith('VRM'));
+  if (others.length < dropped.length) {
+    printNote(
+      `The .glb leaves out all that is VRM in ${path}, such as spring bones, MToon and licence terms; to keep them, play the motion on it as a .vrma from dyad convert.`,
+    );
+  }
+  if (others.length > 0) printNote(`The .glb leaves out ${others.join(', ')} of ${path}.`);
 }
 
 /** What a viewer would miss, in words; nothing for an avatar that has it all. */

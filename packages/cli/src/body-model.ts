@@ -1,4 +1,11 @@
-import { readBodyModel, restJointsOf, shapeBody, type Body, type RestJoints } from '@dyad/smplx';
+import {
+  readBodyModel,
+  restJointsOf,
+  shapeBody,
+  type Body,
+  type BodyModel,
+  type RestJoints,
+} from '@dyad/smplx';
 import { Option } from 'commander';
 import { readAs } from './errors.js';
 
@@ -12,6 +19,10 @@ export function readBody(path: string): Promise<{ body: Body; rest: RestJoints }
     return { body, rest: restJointsOf(body) };
   });
 }
+
+/** [90], or nothing for a model that comes without. */
+export const handMeanOf = ({ hands }: BodyModel): number[] | undefined =>
+  hands && [...hands.left.mean, ...hands.right.mean];
 
 export const readRestJoints = async (path: string): Promise<RestJoints> =>
   (await readBody(path)).rest;

@@ -79,12 +79,14 @@ describe('rendering a conversation', { timeout: 120_000 }, () => {
     const { refusal, path } = withConversation();
     const files = unzipSync(readFileSync(new URL('files.zip', FIXTURES)));
     writeFileSync(path('head.pkl'), files['flame-python2-2.pkl']);
+    writeFileSync(path('map.json'), '{ "head": "Bone.012" }');
     const before = readdirSync(path());
     for (const [args, message] of [
       ['talk --body-model head.pkl', /head.pkl: FLAME is only a head/],
       ['talk --body-model figure.npz --avatar him.glb', /cannot be used with/],
       ['talk --avatar b:head.pkl --splats 50000', /head.pkl: /],
       ['talk --map head.pkl', /head.pkl: /],
+      ['talk --map map.json --body-model figure.npz', /No skeleton here takes/],
       ['talk --up x', /up cannot be x/],
       ['head.pkl --body-model figure.npz', /--body-model does not apply to a splat file/],
     ] as const) {

@@ -12,11 +12,13 @@ import {
   avatarOption,
   avatarPaths,
   describeLacks,
+  noteDropped,
   readAvatars,
+  rehearse,
   type AvatarOptions,
 } from '../avatars.js';
 import { controlOptions } from '../flow/controls.js';
-import { motionFileOptions, readMotionOptions } from '../motion-files.js';
+import { motionFileOptions, readMotionOptions, refuseUnusedMap } from '../motion-files.js';
 import { deviceOption, forceOption, jsonOption, secondsOption, seedOption } from '../options.js';
 import { refuseToReplace, refuseToReplaceInputs, writeTogether } from '../outputs.js';
 import { withProgress } from '../progress.js';
@@ -95,27 +97,29 @@ async function animateRecording(
   if (!options.force)
     refuseToReplace(files, 'pass --force to replace it, or choose another folder');
   const reading = await readMotionOptions(options);
-  const { map } = reading;
-  const avatars = await readAvatars(options);
+  const avatars = await readAvatars(options, reading.map);
+  for (const who of PEOPLE) await rehearse(avatars[who]);
 
   await withAnimator(options, async (animator, device) => {
     const partner =
       options.partner === undefined ? undefined : await readMotionFile(options.partner, reading);
+    refuseUnusedMap();
     const voices = await openVoices(audioB === undefined ? [audio] : [audio, audioB], { turns });
     if (!options.json) console.log(voices.description);
 
     await writeTogether(out, names, async (staged) => {
       const { motion, faces } = await perform(animator, voices, staged, { seed, partner });
       for (const who of PEOPLE) await writeFile(staged(`${who}.npz`), writeNpz(motion[who]));
-      const { glb } = await buildScene(
-        { avatar: avatars.a, map, motion: motion.a, face: faces.a },
-        { avatar: avatars.b, map, motion: motion.b, face: faces.b },
+      const { glb, dropped } = await buildScene(
+        { ...avatars.a, motion: motion.a, face: faces.a },
+        { ...avatars.b, motion: motion.b, face: faces.b },
       );
       await writeFile(staged(SCENE), glb);
+      for (const who of PEOPLE) noteDropped(avatars[who], dropped[who]);
     });
 
     const { layout, description, duration: seconds } = voices;
-    const [a, b] = PEOPLE.map((who) => new Puppet(avatars[who], { map }).lacks);
+    const [a, b] = PEOPLE.map((who) => new Puppet(avatars[who].avatar, avatars[who]).lacks);
     const lacks = { a, b };
     if (options.json) {
       console.log(

@@ -3,7 +3,8 @@ import { openVoices, type Voices } from '@dyad/audio/node';
 import { FaceStream, type Faces } from '@dyad/avatar';
 import { findMembers, readMotionFile } from '@dyad/dataset/node';
 import { toBytes, type Camera } from '@dyad/gaussian-splat';
-import { readMotionOptions, type MotionFlags } from '../motion-files.js';
+import { handMeanOf, readBody } from '../body-model.js';
+import { readMotionOptions, refuseUnusedMap, type MotionFlags } from '../motion-files.js';
 import { withProgress } from '../progress.js';
 import { readCast } from './cast.js';
 import type { Paint } from './painter.js';
@@ -92,11 +93,15 @@ export async function renderVideo(
   return { summary, width, height, splats, frames, fps };
 }
 
-/** A folder's motions and voices, and the span of them that the options choose. */
+/** A folder's motions and voices, the span of them that the options choose, and any body model. */
 async function openRecording(folder: string, options: RenderOptions) {
-  const { start = 0, seconds, times } = options;
+  const { start = 0, seconds, times, bodyModel, ...flags } = options;
   const [motionA, motionB, ...sounds] = await findMembers(folder);
-  const reading = await readMotionOptions(options as MotionFlags);
+  const body = bodyModel === undefined ? undefined : (await readBody(bodyModel)).body;
+  const reading = {
+    ...(await readMotionOptions(flags as MotionFlags)),
+    handMean: body && handMeanOf(body.model),
+  };
   const motions = {
     a: await readMotionFile(motionA, reading),
     b: await readMotionFile(motionB, reading),
@@ -126,7 +131,7 @@ async function openRecording(folder: string, options: RenderOptions) {
   const span = times
     ? { start: Math.min(...times), end: Math.max(...times) }
     : { start, end: Math.min(duration, start + (seconds ?? Infinity)) };
-  return { motions, voices, sounds, ...span };
+  return { motions, body, map: reading.map, voices, sounds, ...span };
 }
 
 /** The middles of `count` equal parts of a span. */
@@ -141,7 +146,8 @@ async function film(
   options: RenderOptions,
 ) {
   const faces = await listen(recording.voices, recording.end);
-  const peopleAt = await readCast(recording.motions, faces, options);
+  const peopleAt = await readCast(recording, faces, options);
+  refuseUnusedMap();
   let splats = 0;
   // A body model makes new clouds for each moment, so only the eyes are kept.
   const eyes = spread(recording, 'fx' in view ? 1 : AIMING_MOMENTS).map((seconds) => {

@@ -6,7 +6,7 @@ import { JOINT, JOINT_NAMES, PARENTS } from '../joints.js';
 import { REST_JOINTS } from '../rest-joints.js';
 import { alignRestPoses } from '../retarget/align.js';
 import { COLLAR_FALL } from '../retarget/collars.js';
-import type { JointMap } from '../retarget/joint-map.js';
+import { isMapFor, type JointMap } from '../retarget/joint-map.js';
 import { placeJoints } from '../retarget/names.js';
 import { pathTo, restPose, type RigPose, toWorld, turnPose } from '../retarget/rig.js';
 import { line, usualUp } from '../retarget/stance.js';
@@ -96,15 +96,14 @@ function findBones(file: Json, nodes: readonly SceneNode[], map?: JointMap): num
     throw new Error('This is a VRM animation, which has no body; give an avatar, as .vrm or .glb.');
   }
   // One map may go to every skeleton of a job, and be meant for another.
-  const named = Object.values(map ?? {}).filter((name) => name !== null);
-  const found = named.filter((name) => nodes.some((node) => node.name === name));
-  const isMeant = 2 * found.length >= named.length;
+  const names = nodes.map(({ name }) => name);
+  const own = map && isMapFor(names, map) ? map : undefined;
   const declared = humanoid?.nodes.map((node) => nodes.findIndex(({ index }) => index === node));
-  const sources = placeJoints(nodes, isMeant ? map : undefined, declared);
+  const sources = placeJoints(nodes, own, declared);
   // Placed by height, two of our joints may fall on one of three bones and leave another stiff.
   const trunk = pathTo(nodes, sources[JOINT.spine3]);
   const spine = trunk.slice(trunk.indexOf(sources[0]) + 1);
-  const isGiven = declared || SPINE.some((joint) => map && JOINT_NAMES[joint] in map);
+  const isGiven = declared || SPINE.some((joint) => own && JOINT_NAMES[joint] in own);
   if (spine.length === SPINE.length && !isGiven)
     SPINE.forEach((joint, i) => (sources[joint] = spine[i]));
   return sources;
