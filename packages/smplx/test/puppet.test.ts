@@ -3,8 +3,10 @@ import {
   createMotion,
   describeAvatar,
   FACE_SHAPES,
+  JOINT,
   matchMorphTargets,
   plantFeet,
+  POSE_SIZE,
   Puppet,
   type JointName,
 } from '@dyad/smplx';
@@ -170,6 +172,23 @@ describe('any rig', () => {
     expect(new Puppet(makeRig(), { map }).lacks.joints).toEqual([]);
   });
 
+  test('is posed between frames, for screens that are faster than the motion', () => {
+    const bending = (...steps: number[]) => {
+      const motion = createMotion(steps.length, 30);
+      steps.forEach((step, frame) => {
+        const bend = [0, Math.sin(step / 2), 0, Math.cos(step / 2)];
+        motion.rotations.set(bend, frame * POSE_SIZE + 4 * JOINT.left_elbow);
+        motion.pelvis[3 * frame] = step;
+      });
+      return motion;
+    };
+    const numbersAt = (motion, frame) => {
+      const { rotations, hips } = new Puppet(makeRig()).solve(motion, frame);
+      return [...rotations, ...hips];
+    };
+    expectClose(numbersAt(bending(0, 0.4, 1.2), 1.25), numbersAt(bending(0.6), 0), 1e-5);
+  });
+
   test('gives each bone a name of its own', () => {
     const json = makeRig({ vrm: '1.0' });
     for (const node of json.nodes) node.name = 'Bone';
@@ -193,8 +212,10 @@ describe('any rig', () => {
     ).toThrow(/does not stand/);
     expect(() => new Puppet(makeRig({ root: { children: [0] } }))).toThrow(/tree/);
     expect(() => new Puppet(new Uint8Array(100))).toThrow(/not a whole/);
+    for (const other of ['host.glb', { parser: { json: makeRig() } }])
+      expect(() => new Puppet(other)).toThrow(/give its bytes/);
     const puppet = new Puppet(makeRig());
-    for (const frame of [-1, 0.5, 4, NaN])
+    for (const frame of [-1, 3.5, 4, NaN])
       expect(() => puppet.pose(standing, frame)).toThrow(/no frame/);
     expect(() => puppet.pose(standing, 0, [0, NaN, 0, 0])).toThrow(/4 finite/);
   });

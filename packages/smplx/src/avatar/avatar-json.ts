@@ -16,7 +16,11 @@ export const dig = (value: unknown, ...keys: string[]): Json =>
 
 /** The JSON in the bytes of a .glb or .vrm file. JSON itself passes through. */
 export function avatarJson(avatar: Uint8Array | ArrayBuffer | object): Json {
-  if (!(ArrayBuffer.isView(avatar) || avatar instanceof ArrayBuffer)) return objectOf(avatar);
+  if (!(ArrayBuffer.isView(avatar) || avatar instanceof ArrayBuffer)) {
+    // A URL, or what a loader made of the file, would pass for a rig without bones.
+    if (typeof avatar === 'object' && !('parser' in avatar)) return objectOf(avatar);
+    throw new Error("This is not an avatar's file; give its bytes, or `gltf.parser.json`.");
+  }
   const bytes = ArrayBuffer.isView(avatar) ? (avatar as Uint8Array) : new Uint8Array(avatar);
   try {
     const header = new DataView(bytes.buffer, bytes.byteOffset, bytes.length);

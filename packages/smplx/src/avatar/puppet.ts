@@ -1,8 +1,9 @@
 import { mat4, quat, type ReadonlyQuat, vec3 } from 'gl-matrix';
+import { frameAt, type Frames } from '../between.js';
 import { humanoidOf, VRM_BONES } from '../files/vrm-humanoid.js';
 import { JOINT, JOINT_NAMES, type JointName } from '../joints.js';
 import { createWorldPose, worldPose } from '../kinematics.js';
-import type { Motion } from '../motion.js';
+import { createMotion } from '../motion.js';
 import { REST_JOINTS } from '../rest-joints.js';
 import type { JointMap } from '../retarget/joint-map.js';
 import { relativeQuat } from '../rotations.js';
@@ -22,7 +23,6 @@ import { type SceneNode, sceneNodes } from './scene-nodes.js';
 
 type Vector = [number, number, number];
 type Quaternion = [number, number, number, number];
-type Frames = Pick<Motion, 'rotations' | 'pelvis'>;
 
 export interface PuppetOptions {
   /** Bones for the joints whose names are not recognised. One that names mostly other bones is passed over. */
@@ -98,6 +98,7 @@ export class Puppet {
   private readonly expressions: string[][];
   private readonly isVrm0: boolean;
 
+  private readonly now = createMotion(1, 1);
   private readonly ours = createWorldPose();
   /** Each bone's turn from rest in the world's axes: whole, and against its parent's. */
   private readonly turns: quat[];
@@ -154,7 +155,7 @@ export class Puppet {
     };
   }
 
-  /** `face` is one frame of a face track: a weight for each of `FACE_SHAPES`. */
+  /** `frame` may be fractional. `face` is one frame of a face track: a weight for each of `FACE_SHAPES`. */
   pose(motion: Frames, frame: number, face: ArrayLike<number> = RESTING_FACE): PuppetPose {
     checkFace(face);
     const { hips } = this.solve(motion, frame);
@@ -195,13 +196,9 @@ export class Puppet {
 
   /** The body of `pose` as flat arrays, for going through long clips. */
   solve(motion: Frames, frame: number): PuppetFrame {
-    const frames = motion.pelvis.length / 3;
-    if (!(Number.isInteger(frame) && frame >= 0 && frame < frames)) {
-      throw new Error(`The motion has no frame ${frame}; give a whole number below ${frames}.`);
-    }
     const { turns, bends, views, root } = this;
     const { bones } = this.armature;
-    worldPose(motion, frame, this.ours);
+    worldPose(frameAt(this.now, motion, frame), 0, this.ours);
     bones.forEach(({ follows, toOurRest }, bone) => {
       quat.normalize(turns[bone], quat.multiply(turns[bone], views.ours[follows], toOurRest));
     });

@@ -1,8 +1,9 @@
 // Between a body model and dyad's 55 joints.
+import { frameAt } from '../between.js';
 import { JOINT_NAMES, PARENTS, type JointName, type RestJoints } from '../joints.js';
 import { POSE_SIZE, type Motion } from '../motion.js';
 import { REST_JOINTS } from '../rest-joints.js';
-import { quatToAxisAngle, slerpQuats } from '../rotations.js';
+import { quatToAxisAngle } from '../rotations.js';
 import type { Body } from './body.js';
 
 /**
@@ -15,30 +16,14 @@ export function motionParameters(
   frame: number,
 ): { pose: Float64Array; translation: Float64Array } {
   const { jointNames } = expectWhole(body).model;
-  if (!(frame >= 0 && frame <= motion.frames - 1))
-    throw new Error(`There is no frame ${frame}; give one from 0 to ${motion.frames - 1}.`);
-  const { rotations, pelvis } = motion;
-  const [before, after, share] = [Math.floor(frame), Math.ceil(frame), frame % 1];
+  const blank = { rotations: new Float64Array(POSE_SIZE), pelvis: new Float64Array(3) };
+  const { rotations, pelvis } = frameAt(blank, motion, frame);
   const pose = new Float64Array(3 * jointNames.length);
-  const rotation = new Float64Array(4);
   jointNames.forEach((name, joint) => {
     const at = 4 * JOINT_NAMES.indexOf(name as JointName);
-    if (at < 0) return;
-    slerpQuats(
-      rotation,
-      0,
-      rotations,
-      before * POSE_SIZE + at,
-      rotations,
-      after * POSE_SIZE + at,
-      share,
-    );
-    quatToAxisAngle(pose, 3 * joint, rotation, 0);
+    if (at >= 0) quatToAxisAngle(pose, 3 * joint, rotations, at);
   });
-  const translation = Float64Array.from(
-    [0, 1, 2],
-    (c) => (1 - share) * pelvis[3 * before + c] + share * pelvis[3 * after + c] - body.joints[c],
-  );
+  const translation = pelvis.map((value, c) => value - body.joints[c]);
   return { pose, translation };
 }
 
