@@ -6,6 +6,7 @@ import {
   forwardKinematics,
   JOINT_NAMES,
   npzLayout,
+  POSE_SIZE,
   writeBvh,
   writeNpz,
 } from '@dyad/smplx';
@@ -105,6 +106,23 @@ test('a map has to fit one skeleton of a command, and need not fit the others', 
   expect(readdirSync(path())).not.toContain('3.npz');
   rmSync(path('made/two.bvh'));
   expect(refusal('eval', 'made', 'real', '--map', 'motion.json')).toContain(unused);
+});
+
+test('eval asks for --up where it would turn only some of the files', () => {
+  const { dyad, path } = workspace();
+  mkdirSync(path('flat'));
+  // Both stand along Z. With no floor under them, the second could as well be lying on that of Y.
+  for (const y of [-1, 0.5]) {
+    const motion = createMotion(30, 30);
+    for (let frame = 0; frame < 30; frame++) {
+      motion.rotations.set([Math.SQRT1_2, 0, 0, Math.SQRT1_2], frame * POSE_SIZE);
+      motion.pelvis.set([0, y, 0], frame * 3);
+    }
+    writeFileSync(path(`flat/at${y}.npz`), unmarked(writeNpz(motion)));
+  }
+  const args = ['eval', 'flat', 'flat', '--resamples', '0'];
+  expect(() => dyad(...args)).toThrow('error: Some .npz files are not Y up');
+  dyad(...args, '--up', 'z');
 });
 
 test("relaxed hands are counted from --body-model's mean", () => {

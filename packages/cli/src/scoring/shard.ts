@@ -49,8 +49,15 @@ export async function scoreShard(
     : "dyad's rest pose on SMPL-X's joints";
   const skeleton = `${body}, the same for everyone: betas are ignored`;
   const evaluation = new Evaluation({ ...scoring, skeleton });
+  const axes = new Set<string | undefined>();
   for (const [index, job] of jobs.entries()) {
-    const clip = await readClip(job, shard);
+    const clip = await readClip(job, shard, (up) => axes.add(up));
+    // A file that shows no axis is left as it is, which is wrong beside others that were turned.
+    if (axes.has(undefined) && (axes.has('z') || axes.has('-y'))) {
+      throw new Error(
+        'Some .npz files are not Y up, and others show no up axis; say which it is with --up y, z or -y.',
+      );
+    }
     try {
       evaluation.add(clip);
     } catch (error) {
@@ -64,6 +71,7 @@ export async function scoreShard(
 async function readClip(
   { name, reference, generated, stranger }: Job,
   { names, scoring: { fps, seconds = Infinity }, reading: { body, ...files } }: Shard,
+  onUpAxis: MotionFileOptions['onUpAxis'],
 ): Promise<EvaluationClip> {
   let limit = seconds;
   const read = async (path: string): Promise<Frames> => {
@@ -74,6 +82,7 @@ async function readClip(
       rest: body?.rest,
       onMapUsed: noteMapUse,
       onNote: printNote,
+      onUpAxis,
     });
     limit = Math.min(limit, positions.shape[0] / fps + SPARE_SECONDS);
     return positions;

@@ -17,7 +17,7 @@ import { type MotionFileOptions, readMotionFile } from './motion-files.js';
 
 export interface PositionOptions extends Pick<
   MotionFileOptions,
-  'up' | 'map' | 'onMapUsed' | 'onNote'
+  'up' | 'map' | 'onMapUsed' | 'onNote' | 'onUpAxis'
 > {
   fps: number;
   /** How much of the start to read; all by default. */

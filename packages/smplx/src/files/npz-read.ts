@@ -25,6 +25,8 @@ export interface NpzOptions extends Partial<Conventions>, HandOptions {
   seconds?: number;
   /** Reads only the 22 body joints, to be scored. The file may then be empty, or show no up axis. */
   bodyOnly?: boolean;
+  /** Told the up axis that the poses show, or nothing where a file is scored without one. */
+  onUpAxis?: (up: Conventions['up'] | undefined) => void;
 }
 
 const RATE_KEYS = ['mocap_frame_rate', 'mocap_framerate', 'frame_rate', 'fps'];
@@ -117,7 +119,7 @@ function findUp(
   motion: Motion,
   samples: number[],
   layout: NpzLayout | undefined,
-  { bodyOnly, onNote }: NpzOptions,
+  { bodyOnly, onNote, onUpAxis }: NpzOptions,
 ): Conventions['up'] {
   const usual = layout && LAYOUTS[layout].up;
   const figures = samples.map((frame) => figureAt(motion, frame));
@@ -125,11 +127,13 @@ function findUp(
   if (seen === 'y' || seen === 'z' || seen === '-y') {
     if (seen !== (usual ?? 'y'))
       onNote?.(`An .npz file is read with ${seen} up, as its poses suggest; --up overrules that.`);
+    onUpAxis?.(seen);
     return seen;
   }
   if (usual) return usual;
   if (bodyOnly) {
     onNote?.('An .npz file that shows no up axis is scored with y up; --up overrules that.');
+    onUpAxis?.(undefined);
     return 'y';
   }
   throw new Error(
