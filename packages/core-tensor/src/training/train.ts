@@ -64,7 +64,10 @@ export function createOptimiser(parameters: NamedTensors, weightDecay: number): 
   return new AdamW(parameters, { betas: [0.9, 0.95], weightDecay, decays, maxGradientNorm: 1 });
 }
 
-export async function train(task: TrainingTask, options: Omit<TrainingOptions, 'batch' | 'frames'>): Promise<void> {
+export async function train(
+  task: TrainingTask,
+  options: Omit<TrainingOptions, 'batch' | 'frames'>,
+): Promise<void> {
   const { steps, seed, learningRate, reportEvery } = options;
   const optimiser = createOptimiser(task.parameters, task.weightDecay);
   try {
