@@ -49,7 +49,9 @@ def test_attention_and_rope_are_the_usual_ones():
 
 def test_prepared_head_dynamism_is_scipys(corpus, prepared):
     (path,) = (prepared / "training").iterdir()
-    poses = np.load(corpus / path.stem / "b.npz")["poses"][::2].reshape(-1, 55, 3)
+    actual = read_flow_examples(path)[1].tracks["head"].numpy()
+    # The motion is cut to the whole frames that the audio covers.
+    poses = np.load(corpus / path.stem / "b.npz")["poses"][:-1:2].reshape(-1, 55, 3)
     head = Rotation.identity()
     for joint in (3, 6, 9, 12, 15):
         head = head * Rotation.from_rotvec(poses[:, joint])
@@ -60,7 +62,6 @@ def test_prepared_head_dynamism_is_scipys(corpus, prepared):
 
     change = 15 * abs(np.diff(average(head.as_euler("YXZ")[:, [1, 0, 2]], 3), axis=0))
     expected = average(np.concatenate([change[:1], change]), 601)
-    actual = read_flow_examples(path)[1].tracks["head"].numpy()
     assert expected.min() > 1e-3
     np.testing.assert_allclose(actual, expected, rtol=1e-3)
 

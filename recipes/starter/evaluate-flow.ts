@@ -2,7 +2,7 @@
 import { readFileSync } from 'node:fs';
 import { fileURLToPath } from 'node:url';
 import { parseArgs } from 'node:util';
-import { createDevice, Random, scope } from '@dyad/core-tensor';
+import { createDevice, Initializer, Random, scope } from '@dyad/core-tensor';
 import { listCorpus, readConversation } from '@dyad/dataset/node';
 import {
   animateFlow,
@@ -85,36 +85,44 @@ async function reportGestures(): Promise<void> {
     a: a.subarray(0, 22 * 24_000),
     b: b.subarray(0, 22 * 24_000),
   }));
-  const score = async (gesture: Motion, isAsked: boolean): Promise<Following[]> => {
-    const scores = [];
-    for (const opening of openings) {
-      const asked = isAsked ? times.map((at) => ({ motion: gesture, at })) : [];
-      const { b } = await animateFlow(model, opening, { b: { gestures: asked } });
-      scores.push(...times.map((at) => following(b, gesture, Math.round(at * FPS))));
-    }
-    return scores;
+  const play = async (player: FlowModel, gesture?: Motion): Promise<Motion[]> => {
+    const b = { gestures: gesture && times.map((at) => ({ motion: gesture, at })) };
+    const takes = [];
+    for (const opening of openings) takes.push((await animateFlow(player, opening, { b })).b);
+    return takes;
   };
+  const unsteered = new FlowModel(new Initializer(model.device, 'blank'), {
+    ...model.config,
+    steering: 0,
+  });
+  unsteered.loadState(await model.saveState());
+  const unasked = await play(model);
   printHeader(
-    'Gesture (and without asking)',
+    'Gesture',
     'Pose error',
     'Keypoint error (m²)',
     'Boundary smoothness',
     'Angle (deg)',
+    'Without steering',
+    'Not asked',
   );
   for (const [name, gesture] of gestures) {
-    const both = [await score(gesture, true), await score(gesture, false)];
-    const cell = (key: keyof Following, digits: number): string => {
-      const [asked, free] = both.map((scores) =>
-        mean(scores.map((one) => one[key])).toFixed(digits),
-      );
-      return `${asked} (${free})`;
-    };
+    const score = (takes: Motion[], key: keyof Following, digits: number): string =>
+      mean(
+        takes.flatMap((take) =>
+          times.map((at) => following(take, gesture, Math.round(at * FPS))[key]),
+        ),
+      ).toFixed(digits);
+    const asked = await play(model, gesture);
+    const angles = [asked, await play(unsteered, gesture), unasked].map((takes) =>
+      score(takes, 'angle', 1),
+    );
     printRow(
       name,
-      cell('poseError', 2),
-      cell('keypointError', 3),
-      cell('smoothness', 2),
-      cell('angle', 1),
+      score(asked, 'poseError', 3),
+      score(asked, 'keypointError', 4),
+      score(asked, 'smoothness', 2),
+      ...angles,
     );
   }
 }

@@ -125,6 +125,8 @@ export const flowSchema = z
 
     /** How it samples unless it is told otherwise. */
     sampling: samplingSchema,
+    /** Until this time of the flow, what a gesture gives is carried straight towards it. */
+    steering: chance.lt(1).optional(),
     /** The level that it plays at unless it is told otherwise. Without one, it chooses. */
     expressivity: chance.optional(),
   })

@@ -15,7 +15,7 @@ import { PART_NAMES, PART_WIDTHS } from './body.js';
 import { outputWidth, type FlowConfig, type Sampling } from './config.js';
 import type { FlowModel } from './model.js';
 import { givenIn } from './normaliser.js';
-import type { Track, Tracks } from './tracks.js';
+import { emptyTrack, joinTracks, type Track, type Tracks } from './tracks.js';
 
 /** A predicted sample's error is never magnified by more than one over this. */
 const LEAST_NOISE = 0.25;
@@ -134,13 +134,23 @@ export async function sampleWindow(
       pull: device.tensor(anchor.pull, [frames, 1]),
     };
 
-    const velocity = (x: Tensor, time: number): Tensor => {
+    const gesture = config.steering && conditions.gesture && asOutput(conditions.gesture, config);
+    const asked = gesture && {
+      sample: model.normaliser.normalise([gesture]),
+      pull: givenIn(device, [gesture]),
+    };
+
+    const velocity = (x: Tensor, time: number, isSteered: boolean): Tensor => {
       const towards = (sample: Tensor): Tensor =>
         div(sub(sample, mul(x, 1 - config.sigmaMin)), noiseShare(time, config));
       let predicted = model.forward(repeat(x, 0, rows.length), [time], context);
       if (isGuided) predicted = lerp(slice(predicted, 0, 1), slice(predicted, 0, 0, 1), guidance);
-      const own = config.predicts === 'velocity' ? predicted : towards(predicted);
-      return known ? lerp(own, towards(known.sample), known.pull) : own;
+      let result = config.predicts === 'velocity' ? predicted : towards(predicted);
+      // Training only ever showed a gesture beside its own noisy self. Left free, the two drift apart.
+      for (const goal of [isSteered && asked, known]) {
+        if (goal) result = lerp(result, towards(goal.sample), goal.pull);
+      }
+      return result;
     };
 
     let x = toTensor(model, noise);
@@ -149,9 +159,13 @@ export async function sampleWindow(
       const last = x;
       x = scope(() => {
         const advance = (by: Tensor, time: number): Tensor => add(last, mul(by, time - from));
-        const first = velocity(last, from);
+        const isSteered = to <= (config.steering ?? 0);
+        const first = velocity(last, from, isSteered);
         const middle = (from + to) / 2;
-        return advance(solver === 'euler' ? first : velocity(advance(first, middle), middle), to);
+        return advance(
+          solver === 'euler' ? first : velocity(advance(first, middle), middle, isSteered),
+          to,
+        );
       });
       last.dispose();
     }
@@ -159,6 +173,15 @@ export async function sampleWindow(
   });
   if (values.every(Number.isFinite)) return { frames, width, values };
   throw new Error('The flow did not stay finite; lower the guidance, or check the checkpoint.');
+}
+
+/** A body among the model's outputs, with any face not given. */
+function asOutput(body: Track, config: FlowConfig): Track {
+  return joinTracks(
+    config.generates.map((output) =>
+      output === 'body' ? body : emptyTrack(body.frames, outputWidth(config, output)),
+    ),
+  );
 }
 
 const lerp = (from: Tensor, to: Tensor, share: Tensor | number): Tensor =>

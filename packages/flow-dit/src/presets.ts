@@ -138,6 +138,7 @@ function presets(): Record<'paper' | 'starter', FlowConfig> {
       handWeight: 0.2,
       changeWeight: 3,
       sampling: { steps: 10, guidance: 1.5, solver: 'euler' },
+      steering: 0.55,
       expressivity: 0.5,
     },
   };

@@ -29,6 +29,7 @@ import {
   performer,
   SECONDS,
   tinyConfig,
+  tinyModel,
   tower,
   TRAINING,
   twoOf,
@@ -159,6 +160,22 @@ const gesturing = learn(tinyConfig(['ownSpeech', { gesture: GESTURE }]), fidgeti
 
 test('a gesture is followed as poses', async () => {
   await expectGesturesFollowed(await gesturing, 0.9);
+});
+
+test('steering carries a gesture part of the way, and leaves the last steps to the network', async () => {
+  const model = await gesturing;
+  const steered = tinyModel(['ownSpeech', { gesture: GESTURE }], { steering: 0.55 }).loadState(
+    await model.saveState(),
+  );
+  const [real, other] = unseen(fidgeting);
+  const gestures = [{ motion: other.a.motion, at: 0, parts: ['leftArm'] }];
+  const error = async (player) => {
+    const made = elbowOf(await direct(player, real, { gestures }));
+    return mean(elbowOf(other.a.motion).map((asked, i) => Math.abs(asked - made[i])));
+  };
+  const [free, guided] = [await error(model), await error(steered)];
+  expect(guided).toBeLessThan(free);
+  expect(guided).toBeGreaterThan(1e-3);
 });
 
 test('a gesture is followed as codes, whose codec travels in the checkpoint', async () => {

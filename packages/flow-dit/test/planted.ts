@@ -56,6 +56,8 @@ export function tinyConfig(conditions, more = {}) {
     timeShift: 8,
     changeWeight: 0,
     sampling: { steps: 6, guidance: 1, solver: 'euler' },
+    // What is followed must have been learned.
+    steering: undefined,
     expressivity: undefined,
     ...more,
   };
