@@ -97,7 +97,7 @@ test.for([
     return performer({ voice, curves, head: move, elbow: move, face: [move] });
   });
   const generates = [name === 'head' || name === 'arms' ? 'body' : 'face'];
-  const model = await learn(tinyConfig(['ownSpeech', name], { generates }), lively, { steps: 500 });
+  const model = await learn(tinyConfig(['ownSpeech', name], { generates }), lively, { steps: 900 });
   const [real] = unseen(lively);
   const travel = async (direction) => {
     const values = read(await direct(model, real, direction));
