@@ -3,7 +3,7 @@ import { createServer } from 'node:http';
 import type { AddressInfo } from 'node:net';
 import { extname } from 'node:path';
 import { build } from 'esbuild';
-import { chromium, type Page } from 'playwright-core';
+import { chromium, type Browser, type Page } from 'playwright-core';
 import which from 'which';
 
 const SOFTWARE_GPU_FLAGS = [
@@ -20,6 +20,27 @@ export function findChromium(): string | undefined {
     .find((path) => path !== null);
 }
 
+export interface ChromiumOptions {
+  /** A WAV file that plays, in a loop, into a microphone that pages may open without asking. */
+  microphone?: string;
+  args?: string[];
+}
+
+/** Chromium with a software WebGPU adapter. */
+export function launchChromium({ microphone, args = [] }: ChromiumOptions = {}): Promise<Browser> {
+  const fakeDevices = microphone
+    ? [
+        '--use-fake-device-for-media-stream',
+        '--use-fake-ui-for-media-stream',
+        `--use-file-for-fake-audio-capture=${microphone}`,
+      ]
+    : [];
+  return chromium.launch({
+    executablePath: findChromium(),
+    args: [...SOFTWARE_GPU_FLAGS, ...fakeDevices, ...args],
+  });
+}
+
 /**
  * Bundles `entry` for the browser, opens it in Chromium with its exports on `globalThis.entry`,
  * and serves `files` beside it by name, on loopback.
@@ -28,6 +49,7 @@ export async function withPage<T>(
   entry: string,
   files: Record<string, Uint8Array>,
   use: (page: Page) => Promise<T>,
+  options?: ChromiumOptions,
 ): Promise<T> {
   const bundle = await build({
     entryPoints: [entry],
@@ -54,10 +76,7 @@ export async function withPage<T>(
   });
   await once(server.listen(0, '127.0.0.1'), 'listening');
   try {
-    const browser = await chromium.launch({
-      executablePath: findChromium(),
-      args: SOFTWARE_GPU_FLAGS,
-    });
+    const browser = await launchChromium(options);
     try {
       const page = await browser.newPage();
       await page.goto(`http://127.0.0.1:${(server.address() as AddressInfo).port}/index.html`);

@@ -1,3 +1,6 @@
+export { Blinker } from './face/blink.js';
+export { MouthFollower, type Mouth } from './face/mouth.js';
+export { FACE_FPS, FaceStream, type Faces } from './face/stream.js';
 export { FEATURE_HOP, FeatureStream, SPEECH_MEL, type Features } from './features.js';
 export { LogMelStream, type MelOptions } from './mel.js';
 export { detectOnsets } from './onsets.js';

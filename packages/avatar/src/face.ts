@@ -1,40 +1,5 @@
-import { FEATURE_HOP, paddedSlice, SAMPLE_RATE, VoiceActivityStream } from '@dyad/audio';
+import { FaceStream, FEATURE_HOP, paddedSlice, type Faces } from '@dyad/audio';
 import { FACE_SHAPES } from '@dyad/smplx';
-import { Blinker } from './blink.js';
-import { MouthFollower } from './mouth.js';
-
-/** Frames a second in a face track. */
-export const FACE_FPS = SAMPLE_RATE / FEATURE_HOP;
-
-/** Each person's face track: [frames, 4]. An hour of one takes 3 MB. */
-export interface Faces {
-  a: Float32Array;
-  b: Float32Array;
-}
-
-/** Turns two people's audio into their faces as it arrives. Chunks may have any length. */
-export class FaceStream {
-  private readonly voices = new VoiceActivityStream();
-  private readonly mouths = { a: new MouthFollower(), b: new MouthFollower() };
-  private readonly lids: Record<keyof Faces, Blinker>;
-
-  constructor(seed = 0) {
-    this.lids = { a: new Blinker(2 * seed), b: new Blinker(2 * seed + 1) };
-  }
-
-  /** Takes equally many samples of each person at 24 kHz; returns the frames they complete. */
-  push(a: Float32Array, b: Float32Array): Faces {
-    const hops = this.voices.push(a, b);
-    const track = (person: keyof Faces) =>
-      Float32Array.from(
-        hops.flatMap(({ [person]: hop }) => {
-          const { open, round, spread } = this.mouths[person].advance(hop);
-          return [open, round, spread, this.lids[person].advance(1 / FACE_FPS, hop.active)];
-        }),
-      );
-    return { a: track('a'), b: track('b') };
-  }
-}
 
 /** The faces of a whole clip. The shorter voice continues as silence. */
 export function followFaces(a: Float32Array, b: Float32Array, seed = 0): Faces {

@@ -1,8 +1,6 @@
 export { FACE_SHAPES, matchMorphTargets, type FaceShape } from '@dyad/smplx';
-export { Blinker } from './blink.js';
-export { FACE_FPS, FaceStream, followFaces } from './face.js';
-export type { Faces } from './face.js';
-export { MouthFollower, type Mouth } from './mouth.js';
+export { Blinker, FACE_FPS, FaceStream, MouthFollower, type Faces, type Mouth } from '@dyad/audio';
+export { followFaces } from './face.js';
 export { posePerson, poseScene, type Pose } from './pose.js';
 export { buildPerson, buildScene, type Scene } from './scene.js';
 export { MAX_AVATAR_SPLATS, splatAvatar, type SplatAvatarOptions } from './splats/avatar.js';

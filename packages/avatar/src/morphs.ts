@@ -1,6 +1,7 @@
+import { FACE_FPS } from '@dyad/audio';
 import { FACE_SHAPES, targetWeight, type FaceTarget } from '@dyad/smplx';
 import type { Accessor, Mesh, Node } from '@gltf-transform/core';
-import { checkFaceTrack, FACE_FPS, shownAt } from './face.js';
+import { checkFaceTrack, shownAt } from './face.js';
 import { morphWeight, targetNames } from './rig.js';
 import type { Stage } from './stage.js';
 import { addTrack } from './tracks.js';

@@ -1,4 +1,5 @@
 // A conversation on the meshes of body models.
+import { FACE_FPS } from '@dyad/audio';
 import type { Instance, Vector } from '@dyad/gaussian-splat';
 import {
   checkMotion,
@@ -14,7 +15,7 @@ import {
   type Motion,
 } from '@dyad/smplx';
 import { mat4, vec3 } from 'gl-matrix';
-import { checkFaceTrack, FACE_FPS, shownAt } from '../face.js';
+import { checkFaceTrack, shownAt } from '../face.js';
 import { standsOf, type Staging, type Stand } from '../staging.js';
 import { splatBody, type SplatBodyOptions } from './body.js';
 

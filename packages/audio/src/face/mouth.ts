@@ -1,4 +1,4 @@
-import type { VoiceHop } from '@dyad/audio';
+import type { VoiceHop } from '../voice-activity.js';
 
 /** Weights from 0 to 1. A mouth is never both round and spread by much. */
 export interface Mouth {
