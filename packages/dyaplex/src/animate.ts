@@ -17,14 +17,22 @@ import {
   type ChunkedVoices,
   type Voices,
 } from '@dyad/speech';
+import { blendFrom, checkIntensity } from './intensity.js';
 import type { DyaPlex } from './model.js';
-import { MotionStream, type StreamOptions } from './stream.js';
+import { restingPose } from './resting.js';
+import { MotionStream, type StreamOptions, type StreamOutput } from './stream.js';
 
 export interface AnimateOptions extends Omit<StreamOptions, 'mode'> {
   /** A's real motion, at any frame rate, spot and heading. Only B is generated then. */
   partner?: Motion;
   /** Of the result; 30 by default. */
   fps?: number;
+  /** From 0, standing still in the `restingPose`, to 1, the default. */
+  intensity?: number;
+  /** Aborting it rejects at the next step. */
+  signal?: AbortSignal;
+  /** Called with what the stream gives for each 80 ms, before `intensity`. */
+  onStep?(output: StreamOutput): void;
   /** Called after each 80 ms with the seconds done. */
   onProgress?(seconds: number): void;
 }
@@ -35,7 +43,9 @@ export async function animate(
   voices: Voices | ChunkedVoices,
   options: AnimateOptions = {},
 ): Promise<{ a: Motion; b: Motion }> {
-  const { fps = 30 } = options;
+  const { fps = 30, intensity = 1 } = options;
+  const rest = checkIntensity(intensity) < 1 && (await restingPose(model, options.speech));
+  const calm = (motion: Motion): Motion => (rest ? blendFrom(rest, motion, intensity) : motion);
   const partner = options.partner && toOwnFrame(options.partner);
   const samples = countSamples(voices);
   const seconds = samples / SAMPLE_RATE;
@@ -50,10 +60,12 @@ export async function animate(
   try {
     let frame = 0;
     for await (const step of inSteps(voices)) {
+      options.signal?.throwIfAborted();
       const seen = partner && sliceMotion(a, frame, frame + FRAMES_PER_STEP);
       const output = await stream.step({ ...step, partner: seen });
-      if (output.a) pasteMotion(a, output.a, frame);
-      pasteMotion(b, output.b, frame);
+      options.onStep?.(output);
+      if (output.a) pasteMotion(a, calm(output.a), frame);
+      pasteMotion(b, calm(output.b), frame);
       frame += FRAMES_PER_STEP;
       options.onProgress?.(Math.min(seconds, frame / CODEC_FPS));
     }

@@ -13,6 +13,7 @@ import {
   type Tensor,
 } from '@dyad/core-tensor';
 import { featureWidth, FRAMES_PER_STEP } from '@dyad/rvq-vae';
+import { AttentionProbe, weighAttention, type SpeechAttention } from './attention.js';
 import { WITHHELD } from './layout.js';
 import type { DyaPlex } from './model.js';
 import type { BlockCaches, Hearing } from './tower.js';
@@ -41,6 +42,7 @@ export interface DecodedFrame {
   tokens: Int32Array;
   /** [people sampled, 2, featureWidth] */
   features: Float32Array;
+  attention?: SpeechAttention;
 }
 
 export class FrameDecoder {
@@ -60,7 +62,7 @@ export class FrameDecoder {
     private readonly model: DyaPlex,
     private readonly mode: Mode,
     speechLayers: number,
-    private readonly sampling: Sampling,
+    private readonly options: Sampling & { attention?: boolean },
   ) {
     const { device, config, tower } = model;
     if (mode === 'both' && !config.tower.partner) {
@@ -90,8 +92,13 @@ export class FrameDecoder {
   async step(speech: readonly Float32Array[], partner?: Observation): Promise<DecodedFrame> {
     this.speech.forEach((layer, l) => layer.write(speech[l]));
     if (this.mode === 'agent') this.observe(partner);
-    const [tokens, features] = await this.model.device.read(this.recording.replay());
-    return { tokens: tokens as Int32Array, features: features as Float32Array };
+    const { device, config } = this.model;
+    const [tokens, features, ...probed] = await device.read(this.recording.replay());
+    return {
+      tokens: tokens as Int32Array,
+      features: features as Float32Array,
+      ...(this.options.attention && { attention: weighAttention(config.tower, probed) }),
+    };
   }
 
   dispose(): void {
@@ -131,7 +138,9 @@ export class FrameDecoder {
     const tagTokens = constant(tags);
 
     return device.record(() => {
-      const hearing = tower.listen(this.speech, this.frame, caches);
+      const heard = tower.listen(this.speech, this.frame, caches);
+      const probe = this.options.attention ? new AttentionProbe(heard, caches) : undefined;
+      const hearing = probe?.hearing ?? heard;
       const sequence = new Sequence(this.model, add(places, this.position), hearing, caches);
       const sampled: Tensor[] = [];
       for (const speaker of [0, 1]) {
@@ -144,7 +153,7 @@ export class FrameDecoder {
         slots.forEach(({ band, fixed }, slot) => {
           const token = fixed
             ? slice(bandStarts, 0, slot, slot + 1)
-            : sequence.draw(band, this.sampling);
+            : sequence.draw(band, this.options);
           sequence.push(token);
           sampled.push(token);
         });
@@ -153,7 +162,7 @@ export class FrameDecoder {
       copyInto(this.position, add(this.position, stepLength));
       copyInto(this.frame, add(this.frame, 1));
       const codes = sub(reshape(concat(sampled, 0), [-1, 1, slots.length]), bandStarts);
-      return [tokens, codec.decode(codes, decoding)];
+      return [tokens, codec.decode(codes, decoding), ...(probe?.finish() ?? [])];
     });
   }
 }

@@ -1,5 +1,6 @@
 export type { ChunkedVoices, Voices } from '@dyad/speech';
 export { animate, type AnimateOptions } from './animate.js';
+export type { SpeechAttention } from './attention.js';
 export { dyaplexSchema, PRESETS, type DyaPlexConfig, type TowerConfig } from './config.js';
 export type { Mode, Sampling } from './decoder.js';
 export {
@@ -12,6 +13,7 @@ export {
 export { TokenLayout, WITHHELD, type CodeSlot } from './layout.js';
 export { slicePassage, teacherForce, type Losses, type Passage } from './loss.js';
 export { DyaPlex } from './model.js';
+export { restingPose } from './resting.js';
 export { speechTowerFor } from './speech-tower.js';
 export { MotionStream, type StreamInput, type StreamOptions, type StreamOutput } from './stream.js';
 export { trainDyaPlex } from './train.js';

@@ -1,6 +1,7 @@
 import { CODEC_FPS, FeatureReader, FeatureWriter, FRAMES_PER_STEP } from '@dyad/rvq-vae';
 import type { Motion } from '@dyad/smplx';
 import type { SpeechStream, SpeechTower } from '@dyad/speech';
+import type { SpeechAttention } from './attention.js';
 import { FrameDecoder, type Mode, type Observation, type Sampling } from './decoder.js';
 import type { DyaPlex } from './model.js';
 import { speechTowerFor } from './speech-tower.js';
@@ -12,6 +13,8 @@ export interface StreamOptions extends Sampling {
   speech?: SpeechTower;
   /** Keeps people on their spot even if the codec could walk them about. */
   pinned?: boolean;
+  /** Adds `attention` to each step's output. It changes no motion. */
+  attention?: boolean;
 }
 
 /** 80 ms of a conversation. */
@@ -31,6 +34,7 @@ export interface StreamOutput {
   b: Motion;
   /** The frame as the tower saw it: `[A] codes [B] codes`. */
   tokens: Int32Array;
+  attention?: SpeechAttention;
 }
 
 /** One conversation, live. Its memory is fixed when it opens; `dispose` frees it. */
@@ -59,12 +63,12 @@ export class MotionStream {
     try {
       const partner = this.observe(input);
       const { states } = await this.speech.step(input.a, input.b);
-      const { tokens, features } = await this.decoder.step(states, partner);
+      const { features, ...frame } = await this.decoder.step(states, partner);
       const size = features.length / this.readers.length;
       const [b, a] = this.readers
         .map((reader, i) => reader.read(features.subarray(i * size, (i + 1) * size)))
         .reverse();
-      return { a, b, tokens };
+      return { a, b, ...frame };
     } finally {
       this.stepping = false;
     }

@@ -1,0 +1,132 @@
+import { PROCESSOR, type ToWorklet } from './messages.js';
+import { PcmStream, type Pcm } from './pcm.js';
+
+export type AudioSource = MediaStream | AudioNode;
+
+export interface StartOptions {
+  /**
+   * The user's voice: a source of your own, which is left open at `stop`; constraints for the
+   * browser's microphone, such as a `deviceId`; or false for none. The microphone by default.
+   */
+  microphone?: AudioSource | MediaTrackConstraints | boolean;
+}
+
+/** Speech is synthesised a reply at a time. More than this is a sender that never stops. */
+const MOST_QUEUED_SECONDS = 600;
+/** How long a context that may play takes to wake, with room for a wireless headset. */
+const WAKING_MILLISECONDS = 10_000;
+
+/** Connects a source to `node`, and returns the way to undo that. */
+export function plugIn(source: AudioSource, node: AudioNode, input = 0): () => void {
+  if (source instanceof MediaStream)
+    return plugIn(
+      new MediaStreamAudioSourceNode(node.context as AudioContext, { mediaStream: source }),
+      node,
+      input,
+    );
+  // The page may disconnect its own node at any time, so only a node of ours is relied on.
+  const ours =
+    source.context === node.context
+      ? new GainNode(source.context)
+      : new MediaStreamAudioDestinationNode(source.context as AudioContext);
+  source.connect(ours);
+  const unplug =
+    ours instanceof GainNode
+      ? (ours.connect(node, 0, input), () => ours.disconnect())
+      : plugIn(ours.stream, node, input);
+  return () => {
+    unplug();
+    // Connecting twice does nothing, and disconnecting what is not connected throws.
+    source.connect(ours);
+    source.disconnect(ours);
+  };
+}
+
+/** The audio graph from one `start` to its `stop`. */
+export class Sound {
+  private readonly node: AudioWorkletNode;
+  private readonly undo: (() => void)[] = [];
+  private speech: PcmStream;
+  private speechEnds = 0;
+  private closed = false;
+
+  /** Hears `followed` as the agent, plays into `output`, and sends what it hears to `port`. */
+  constructor(
+    private readonly context: AudioContext,
+    { followed, output, port }: { followed: AudioNode; output: AudioNode; port: MessagePort },
+  ) {
+    this.speech = new PcmStream(context.sampleRate);
+    this.node = new AudioWorkletNode(context, PROCESSOR, {
+      numberOfInputs: 2,
+      outputChannelCount: [1],
+      channelCount: 1,
+      channelCountMode: 'explicit',
+    });
+    this.node.connect(output);
+    this.undo.push(plugIn(followed, this.node, 1));
+    this.send({ type: 'connect', port }, [port]);
+  }
+
+  get queued(): number {
+    return Math.max(0, this.speechEnds - this.context.currentTime);
+  }
+
+  /** Wakes the context and opens the microphone. `onLost` is called if that is unplugged. */
+  async open({ microphone = true }: StartOptions, onLost: () => void): Promise<void> {
+    // Before any await, while the click that called this still counts.
+    const woken = this.context.resume();
+    woken.catch(() => {});
+    if (microphone instanceof MediaStream || microphone instanceof AudioNode) {
+      this.undo.push(plugIn(microphone, this.node));
+    } else if (microphone) {
+      // Without echo cancellation the agent hears itself as the user, and nods along.
+      const audio = { echoCancellation: true, ...(microphone !== true && microphone) };
+      const stream = await navigator.mediaDevices.getUserMedia({ audio });
+      const [track] = stream.getAudioTracks();
+      if (this.closed) return track.stop();
+      track.onended = onLost;
+      this.undo.push(plugIn(stream, this.node), () => track.stop());
+    }
+    await new Promise((resolve, reject) => {
+      const timer = setTimeout(
+        () => reject(new Error('The browser would not start audio; call start() from a click.')),
+        WAKING_MILLISECONDS,
+      );
+      this.undo.push(() => resolve(clearTimeout(timer)));
+      woken.then(() => resolve(clearTimeout(timer)), reject);
+    });
+  }
+
+  speak(chunk: Pcm, rate: number): void {
+    const { currentTime, sampleRate } = this.context;
+    const samples = this.speech.push(chunk, rate);
+    const queued = this.queued + samples.length / sampleRate;
+    if (queued > MOST_QUEUED_SECONDS) {
+      throw new RangeError(
+        `That would queue ${queued.toFixed(0)} s of speech, and ${MOST_QUEUED_SECONDS} s is the most; wait for \`queued\` to fall.`,
+      );
+    }
+    this.speechEnds = currentTime + queued;
+    this.send({ type: 'play', samples }, [samples.buffer]);
+  }
+
+  interrupt(): number {
+    const { queued } = this;
+    this.speechEnds = 0;
+    this.speech = new PcmStream(this.context.sampleRate);
+    this.send({ type: 'interrupt' });
+    return queued;
+  }
+
+  close(): void {
+    this.closed = true;
+    this.send({ type: 'stop' });
+    for (const undo of this.undo.splice(0)) undo();
+    this.node.disconnect();
+    this.node.port.close();
+  }
+
+  private send(message: ToWorklet, transfer: Transferable[] = []): void {
+    this.node.port.postMessage(message, transfer);
+  }
+}

@@ -1,0 +1,51 @@
+// The audio thread. It plays the agent's speech and hears it at the moment that it is played, which
+// is why poses follow the playback clock however early the speech arrived.
+import { Capture } from './capture.js';
+import { PROCESSOR, type ToWorklet } from './messages.js';
+import { Speaker } from './speaker.js';
+
+declare const sampleRate: number;
+declare const currentTime: number;
+declare const AudioWorkletProcessor: new () => { readonly port: MessagePort };
+declare function registerProcessor(name: string, processor: unknown): void;
+
+class LiveProcessor extends AudioWorkletProcessor {
+  private readonly speaker = new Speaker();
+  private worker: MessagePort | undefined;
+  private capture: Capture | undefined;
+  private stopped = false;
+
+  constructor() {
+    super();
+    this.port.onmessage = ({ data }: MessageEvent<ToWorklet>) => {
+      if (data.type === 'play') this.speaker.add(data.samples);
+      else if (data.type === 'interrupt') this.speaker.interrupt();
+      else if (data.type === 'connect') {
+        this.worker = data.port;
+        this.worker.onmessage = () => this.capture?.acknowledge();
+      } else {
+        this.stopped = true;
+        this.worker?.close();
+        this.port.close();
+      }
+    };
+  }
+
+  /** An input with nothing connected has no channels. */
+  process(
+    [[user], [followed]]: (Float32Array | undefined)[][],
+    [[output]]: Float32Array[][],
+  ): boolean {
+    if (this.stopped) return false;
+    this.speaker.play(output);
+    const { worker } = this;
+    if (worker) {
+      this.capture ??= new Capture(sampleRate, currentTime, (hop) => worker.postMessage(hop));
+      const agent = followed ? output.map((sample, i) => sample + followed[i]) : output;
+      this.capture.push(user ?? new Float32Array(output.length), agent);
+    }
+    return true;
+  }
+}
+
+registerProcessor(PROCESSOR, LiveProcessor);
