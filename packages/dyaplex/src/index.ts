@@ -10,6 +10,7 @@ export {
   type Example,
   type Recorded,
 } from './examples.js';
+export { blendFrom } from './intensity.js';
 export { TokenLayout, WITHHELD, type CodeSlot } from './layout.js';
 export { slicePassage, teacherForce, type Losses, type Passage } from './loss.js';
 export { DyaPlex } from './model.js';

@@ -1,5 +1,6 @@
-import { Initializer } from '@dyad/core-tensor';
+import { createDevice, encodeCheckpoint, Initializer } from '@dyad/core-tensor';
 import { DyaPlex, type DyaPlexConfig } from '@dyad/dyaplex';
+import { prosody } from '@dyad/speech';
 import { seeded } from '@dyad/testing';
 import { readFixture, under } from '@dyad/testing/twin';
 
@@ -19,6 +20,23 @@ export function tinyModel(device, name = 'paper-like') {
     codebooks.write(Float32Array.from({ length: codebooks.size }, () => 0.6 * random() - 0.3));
   }
   return model;
+}
+
+/** The checkpoint of a tiny, untrained model that hears through `prosody`, as a live agent's must. */
+export async function tinyListener() {
+  const device = await createDevice({ kind: 'wasm' });
+  const {
+    codec,
+    config: { tower },
+  } = tinyModel(device);
+  const config = {
+    codec: codec.config,
+    tower: { ...tower, blocks: 1, speechTower: prosody.name, speechWidth: prosody.width },
+  };
+  const model = new DyaPlex(new Initializer(device, 1), config);
+  model.codec.loadState(await codec.saveState());
+  const tensors = await model.saveState();
+  return encodeCheckpoint({ kind: 'dyaplex', config, data: 'untrained', tensors });
 }
 
 /** A speech tower of two layers whose states are the first ten samples of the mix. */

@@ -53,6 +53,7 @@ export class LiveAgent {
     [Name in keyof LiveEvents]: Set<(event: LiveEvents[Name]) => void>;
   } = { step: new Set(), talking: new Set(), overrun: new Set(), error: new Set() };
   private sound: Sound | undefined;
+  private silenced = Promise.resolve();
   private unsent: Sighting | undefined;
   private current: LiveState = 'stopped';
 
@@ -189,11 +190,12 @@ export class LiveAgent {
   /** Closes the microphone, drops queued speech and lets the body come to rest. It can start again. */
   stop(): void {
     if (!this.sound) return;
-    this.sound.close();
+    this.silenced = Promise.all([this.silenced, this.sound.close()])
+      .then(() => (this.settings.ownsContext && !this.sound ? this.context.suspend() : undefined))
+      .catch(() => {});
     this.sound = this.unsent = this.poses.seen = undefined;
     this.current = 'stopped';
     this.poses.running = false;
-    if (this.settings.ownsContext) this.context.suspend().catch(() => {});
     this.setTalking({ a: false, b: false });
   }
 
@@ -205,7 +207,7 @@ export class LiveAgent {
     for (const unfollow of this.unfollowers) unfollow();
     this.output.disconnect();
     this.worker.terminate();
-    if (this.settings.ownsContext) this.context.close().catch(() => {});
+    if (this.settings.ownsContext) this.silenced.then(() => this.context.close()).catch(() => {});
   }
 
   private receive(message: FromWorker): void {

@@ -19,7 +19,7 @@ export class PcmStream {
         'The speech has samples that are NaN or far outside -1 to 1; give 16-bit samples as an Int16Array.',
       );
     }
-    if (this.source?.rate === rate) return this.source.resampler.push(samples);
+    if (this.source && this.source.rate === rate) return this.source.resampler.push(samples);
     const resampler = new Resampler(rate, this.rate);
     const tail = this.source?.resampler.flush() ?? new Float32Array();
     this.source = { rate, resampler };

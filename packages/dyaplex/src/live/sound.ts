@@ -15,6 +15,8 @@ export interface StartOptions {
 const MOST_QUEUED_SECONDS = 600;
 /** How long a context that may play takes to wake, with room for a wireless headset. */
 const WAKING_MILLISECONDS = 10_000;
+/** A context that is not running never ends its processor. */
+const ENDING_MILLISECONDS = 3000;
 
 /** Connects a source to `node`, and returns the way to undo that. */
 export function plugIn(source: AudioSource, node: AudioNode, input = 0): () => void {
@@ -85,7 +87,10 @@ export class Sound {
       const [track] = stream.getAudioTracks();
       if (this.closed) return track.stop();
       track.onended = onLost;
-      this.undo.push(plugIn(stream, this.node), () => track.stop());
+      this.undo.push(plugIn(stream, this.node), () => {
+        track.onended = null;
+        track.stop();
+      });
     }
     await new Promise((resolve, reject) => {
       const timer = setTimeout(
@@ -118,10 +123,15 @@ export class Sound {
     return queued;
   }
 
-  close(): void {
+  /** Resolves when the context may sleep. Chromium never frees one that closed with a processor alive. */
+  async close(): Promise<void> {
     this.closed = true;
     this.send({ type: 'stop' });
     for (const undo of this.undo.splice(0)) undo();
+    await new Promise((resolve) => {
+      this.node.port.onmessage = resolve;
+      setTimeout(resolve, ENDING_MILLISECONDS);
+    });
     this.node.disconnect();
     this.node.port.close();
   }

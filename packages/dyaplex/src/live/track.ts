@@ -1,7 +1,10 @@
 /** Seconds of keys that are kept: more than any loudspeaker's latency. */
 const MEMORY = 2;
-/** A delay of one arrival interval shrinks by this much a second; twice the delay, four times as fast. */
+/** A lag of one interval is forgotten by this much a second; twice the lag, four times as fast. */
 const CATCH_UP = 0.01;
+/** The delay settles, over this many seconds, an eighth of an interval above the least that will do. */
+const SETTLING = 0.25;
+const MARGIN = 1 / 8;
 
 /**
  * Timed keys that arrive in bursts, played back smoothly. The playhead trails the clock by just
@@ -10,6 +13,8 @@ const CATCH_UP = 0.01;
 export class Track<Key> {
   private readonly keys: { time: number; key: Key }[] = [];
   private now = 0;
+  /** The longest that the newest key has lately been behind the clock. */
+  private lag = 0;
   private delay = 0;
 
   /** `interval` is the seconds between bursts. */
@@ -36,8 +41,11 @@ export class Track<Key> {
     if (!newest) return undefined;
     const elapsed = Math.max(0, now - this.now);
     this.now += elapsed;
-    const sunk = 1 / (1 / this.delay + (elapsed * CATCH_UP) / this.interval ** 2);
-    this.delay = Math.max(sunk, this.now - newest.time);
+    const lag = this.now - newest.time;
+    this.lag = Math.max(lag, 1 / (1 / this.lag + (elapsed * CATCH_UP) / this.interval ** 2));
+    const wanted = this.lag && this.lag + MARGIN * this.interval;
+    this.delay += (wanted - this.delay) * Math.min(1, elapsed / SETTLING);
+    this.delay = Math.max(this.delay, lag);
 
     const time = this.now - this.delay;
     const next = keys.findIndex((key) => key.time > time);

@@ -23,11 +23,7 @@ class LiveProcessor extends AudioWorkletProcessor {
       else if (data.type === 'connect') {
         this.worker = data.port;
         this.worker.onmessage = () => this.capture?.acknowledge();
-      } else {
-        this.stopped = true;
-        this.worker?.close();
-        this.port.close();
-      }
+      } else this.stopped = true;
     };
   }
 
@@ -36,7 +32,11 @@ class LiveProcessor extends AudioWorkletProcessor {
     [[user], [followed]]: (Float32Array | undefined)[][],
     [[output]]: Float32Array[][],
   ): boolean {
-    if (this.stopped) return false;
+    if (this.stopped) {
+      this.worker?.close();
+      this.port.postMessage('ended');
+      return false;
+    }
     this.speaker.play(output);
     const { worker } = this;
     if (worker) {
