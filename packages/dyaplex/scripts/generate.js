@@ -2,7 +2,7 @@
 // the user's bundler, and also load when the package comes from another origin.
 import { fileURLToPath } from 'node:url';
 import { build } from 'esbuild';
-import { emit } from '../../../scripts/kernels.js';
+import { emit } from '../../core-tensor/tools/embed.js';
 
 /** @param {string} path */
 const inSource = (path) => fileURLToPath(new URL(`../src/${path}`, import.meta.url));

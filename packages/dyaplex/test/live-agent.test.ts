@@ -134,6 +134,7 @@ testInPage(
     const result = await page.evaluate(() =>
       entry.withAgent({}, async ({ agent, steps, pass }) => {
         const level = (who) => (steps.length ? Math.max(...steps.at(-1).voices[who]) : 0);
+        agent.output.disconnect();
         const other = new AudioContext({ sampleRate: 16_000 });
         const hum = (context) => {
           const node = new OscillatorNode(context);

@@ -60,11 +60,14 @@ export class Sound {
     this.speech = new PcmStream(context.sampleRate);
     this.node = new AudioWorkletNode(context, PROCESSOR, {
       numberOfInputs: 2,
-      outputChannelCount: [1],
+      numberOfOutputs: 2,
+      outputChannelCount: [1, 1],
       channelCount: 1,
       channelCountMode: 'explicit',
     });
     this.node.connect(output);
+    // A silent second output keeps the node running wherever the page routes the first.
+    this.node.connect(context.destination, 1);
     this.undo.push(plugIn(followed, this.node, 1));
     this.send({ type: 'connect', port }, [port]);
   }
