@@ -1,5 +1,8 @@
-// What another package needs to add an operation, or to launch shaders on a GPUDevice of its own.
-export type { Call, Shader } from './backends/backend.js';
+// What is needed to add an operation, or to launch shaders on a GPUDevice of one's own.
+export type { Call, Routine, Shader } from './backends/backend.js';
 export * from './backends/webgpu/flags.js';
 export { Pipelines, SLOT_BYTES, writeParams, type Step } from './backends/webgpu/pipelines.js';
-export { dispatch, expectType, mismatch, operation, threads, viewOf } from './operation.js';
+export { dispatch, emptyLike, kernel, operation, threads, viewOf } from './operation.js';
+export { expectIntegers, expectType, mismatch } from './operation.js';
+export { sameShape } from './shape.js';
+export type { Tensor } from './tensor.js';

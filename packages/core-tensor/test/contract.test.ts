@@ -2,9 +2,9 @@
 import { readdirSync } from 'node:fs';
 import { fileURLToPath } from 'node:url';
 import { createDevice, detach, mul } from '@dyad/core-tensor';
+import { check, floats, type Case } from '@dyad/core-tensor/testing';
 import ts from 'typescript';
 import { expect, test } from 'vitest';
-import { check, floats, type Case } from './harness.js';
 
 const ops = new URL('../src/ops/', import.meta.url);
 

@@ -1,5 +1,5 @@
+import { check, type Case } from '@dyad/core-tensor/testing';
 import { onEachDevice } from './devices.js';
-import { check, type Case } from './harness.js';
 
 const modules = import.meta.glob<{ cases: Case[] }>('../src/ops/*/*.cases.ts', { eager: true });
 

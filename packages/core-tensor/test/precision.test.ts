@@ -1,8 +1,8 @@
 // Ways in which other WebGPU libraries have returned plausible but wrong numbers.
 import * as T from '@dyad/core-tensor';
+import { range, tabulate, total } from '@dyad/core-tensor/testing';
 import { expect } from 'vitest';
 import { onEachDevice } from './devices.js';
-import { range, tabulate, total } from './harness.js';
 
 function stored(device: T.Device, values: number[], shape: number[], floats: 'F32' | 'F16') {
   const file = T.encodeSafetensors(

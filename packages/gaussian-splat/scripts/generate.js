@@ -1,7 +1,7 @@
 // Embeds the WGSL kernels in src/generated.
 import { readFileSync } from 'node:fs';
 import { fileURLToPath } from 'node:url';
-import { embedShaders, emit } from '../../../scripts/kernels.js';
+import { embedShaders, emit } from '../../core-tensor/tools/embed.js';
 
 /** @param {string} path */
 const inSource = (path) => fileURLToPath(new URL(`../src/${path}`, import.meta.url));

@@ -14,6 +14,8 @@ interface Program<Args> {
 /** An exported AssemblyScript function. */
 export interface Routine<Args = never> extends Program<Args> {
   readonly parameters: readonly string[];
+  /** The module that holds it, in base64, if it was compiled outside this package. */
+  readonly binary?: string;
 }
 
 /** A WGSL kernel. Its `Params` struct is binding 0. */

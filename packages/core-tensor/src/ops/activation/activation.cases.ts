@@ -1,5 +1,5 @@
 import { gelu, relu, sigmoid, silu, sqrt, tanh } from '@dyad/core-tensor';
-import { floats, total, type Case } from '../../../test/harness.js';
+import { floats, total, type Case } from '@dyad/core-tensor/testing';
 
 const logistic = (x: number) => 1 / (1 + Math.exp(-x));
 

@@ -1,5 +1,5 @@
 import { AdamW, concat, slice, reshape } from '@dyad/core-tensor';
-import { constants, range, total, type Case } from '../../../test/harness.js';
+import { constants, range, total, type Case } from '@dyad/core-tensor/testing';
 
 const [STEPS, SIZE, DECAYED] = [6, 70, 67];
 const options = {

@@ -1,5 +1,5 @@
 import { add, div, floorDiv, mod, mul, sub } from '@dyad/core-tensor';
-import { flat, floats, ints, tabulate, type Case } from '../../../test/harness.js';
+import { flat, floats, ints, tabulate, type Case } from '@dyad/core-tensor/testing';
 
 const FUNCTIONS = [
   [add, (a: number, b: number) => a + b],

@@ -1,5 +1,5 @@
 import { attention } from '@dyad/core-tensor';
-import { floats, ints, range, total, type Input, type Case } from '../../../test/harness.js';
+import { floats, ints, range, total, type Input, type Case } from '@dyad/core-tensor/testing';
 
 interface Setting {
   queries: number;

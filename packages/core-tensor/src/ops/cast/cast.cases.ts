@@ -1,5 +1,5 @@
 import { cast } from '@dyad/core-tensor';
-import { constants, ints, type Case } from '../../../test/harness.js';
+import { constants, ints, type Case } from '@dyad/core-tensor/testing';
 
 export const cases: Case[] = [
   {

@@ -1,5 +1,5 @@
 import { conv1d } from '@dyad/core-tensor';
-import { floats, tabulate, total, type Case } from '../../../test/harness.js';
+import { floats, tabulate, total, type Case } from '@dyad/core-tensor/testing';
 
 const DEFAULTS = {
   batch: 2,

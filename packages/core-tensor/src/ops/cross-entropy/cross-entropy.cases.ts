@@ -1,5 +1,5 @@
 import { crossEntropy } from '@dyad/core-tensor';
-import { constants, floats, ints, total, type Case } from '../../../test/harness.js';
+import { constants, floats, ints, total, type Case } from '@dyad/core-tensor/testing';
 
 function loss(
   logits: number[],

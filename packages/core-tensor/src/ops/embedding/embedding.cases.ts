@@ -1,5 +1,5 @@
 import { embedding, scatterAdd } from '@dyad/core-tensor';
-import { constants, floats, ints, tabulate, total, type Case } from '../../../test/harness.js';
+import { constants, floats, ints, tabulate, total, type Case } from '@dyad/core-tensor/testing';
 
 export const cases: Case[] = [
   ...[

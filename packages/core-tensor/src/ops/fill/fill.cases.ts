@@ -1,5 +1,5 @@
 import { fill } from '@dyad/core-tensor';
-import { constants, ints, type Case } from '../../../test/harness.js';
+import { constants, ints, type Case } from '@dyad/core-tensor/testing';
 
 export const cases: Case[] = [
   { x: constants([67]), value: -0.375 },

@@ -1,5 +1,5 @@
 import { concat, KvCache, slice } from '@dyad/core-tensor';
-import { constants, ints, range, type Case } from '../../../test/harness.js';
+import { constants, ints, range, type Case } from '@dyad/core-tensor/testing';
 import { attends } from '../attention/attention.cases.js';
 
 const [TOKENS, WINDOW, HEADS, HEAD_DIM] = [21, 5, 2, 6];

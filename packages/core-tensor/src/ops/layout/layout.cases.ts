@@ -8,7 +8,7 @@ import {
   transpose,
   upsample,
 } from '@dyad/core-tensor';
-import { flat, floats, ints, range, tabulate, type Case } from '../../../test/harness.js';
+import { flat, floats, ints, range, tabulate, type Case } from '@dyad/core-tensor/testing';
 
 const SHAPE = [3, 4, 5];
 

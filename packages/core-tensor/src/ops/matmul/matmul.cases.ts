@@ -1,5 +1,5 @@
 import { linear, matmul } from '@dyad/core-tensor';
-import { constants, floats, tabulate, total, type Case } from '../../../test/harness.js';
+import { constants, floats, tabulate, total, type Case } from '@dyad/core-tensor/testing';
 
 function product(
   [batch, m, n, k]: number[],

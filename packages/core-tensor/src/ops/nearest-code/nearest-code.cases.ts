@@ -1,5 +1,5 @@
 import { nearestCode } from '@dyad/core-tensor';
-import { constants, range, total, type Input, type Case } from '../../../test/harness.js';
+import { constants, range, total, type Input, type Case } from '@dyad/core-tensor/testing';
 
 function search(name: string, x: Input, codebook: Input): Case {
   const [rows, width] = x.shape;

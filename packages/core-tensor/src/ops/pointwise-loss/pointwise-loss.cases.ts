@@ -1,5 +1,5 @@
 import { binaryCrossEntropy, smoothL1, squaredError } from '@dyad/core-tensor';
-import { constants, floats, total, type Case } from '../../../test/harness.js';
+import { constants, floats, total, type Case } from '@dyad/core-tensor/testing';
 
 const softplus = (x: number) => Math.max(x, 0) + Math.log1p(Math.exp(-Math.abs(x)));
 

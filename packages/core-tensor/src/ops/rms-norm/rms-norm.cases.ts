@@ -6,7 +6,7 @@ import {
   total,
   type Input,
   type Case,
-} from '../../../test/harness.js';
+} from '@dyad/core-tensor/testing';
 
 function normalised(name: string, x: Input, input = floats): Case {
   const [rows, width] = x.shape;

@@ -1,5 +1,5 @@
 import { floorDiv, rope } from '@dyad/core-tensor';
-import { floats, ints, tabulate, type Input, type Case } from '../../../test/harness.js';
+import { floats, ints, tabulate, type Input, type Case } from '@dyad/core-tensor/testing';
 
 function rotation(
   name: string,

@@ -1,5 +1,5 @@
 import { sample, type SampleOptions } from '@dyad/core-tensor';
-import { constants, ints, range, type Input, type Case } from '../../../test/harness.js';
+import { constants, ints, range, type Input, type Case } from '@dyad/core-tensor/testing';
 
 function hash(x: number) {
   x = Math.imul(x ^ (x >>> 16), 0x7feb352d);

@@ -1,5 +1,5 @@
 import { softmax } from '@dyad/core-tensor';
-import { constants, floats, range, total, type Input, type Case } from '../../../test/harness.js';
+import { constants, floats, range, total, type Input, type Case } from '@dyad/core-tensor/testing';
 
 function rowsOf(name: string, x: Input): Case {
   const [rows, width] = x.shape;

@@ -1,5 +1,5 @@
 import { mean, sum } from '@dyad/core-tensor';
-import { constants, floats, tabulate, total, type Case } from '../../../test/harness.js';
+import { constants, floats, tabulate, total, type Case } from '@dyad/core-tensor/testing';
 
 const SIZES = [
   [2, 3, 5],

@@ -1,5 +1,5 @@
 import { swiglu } from '@dyad/core-tensor';
-import { floats, type Case } from '../../../test/harness.js';
+import { floats, type Case } from '@dyad/core-tensor/testing';
 
 export const cases: Case[] = [
   floats([3, 43], (_, random) => 12 * random - 6),
