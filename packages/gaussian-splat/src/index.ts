@@ -11,6 +11,7 @@ export type { GpuCloud } from './gpu/cloud.js';
 export type { Targets } from './gpu/presenter.js';
 export type { Stage } from './gpu/queue.js';
 export { SplatRenderer, type FrameReport, type GpuScene } from './gpu/renderer.js';
+export { Painter } from './painter.js';
 export { toBytes, type Filtering, type Instance, type Picture } from './scene.js';
 export {
   checkSplats,
