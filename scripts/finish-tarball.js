@@ -12,13 +12,14 @@ const MTIME = new Date('1985-10-26T08:15:00Z');
 
 /**
  * The `@dyad` names are not ours on npm, so a version range would send npm to a stranger. It looks
- * for a `file:` dependency of a tarball beside that tarball, and nowhere else.
+ * for a tarball's relative dependency beside that tarball, and nowhere else. `file:` means the same,
+ * but publint refuses it, as it expects a package to travel alone.
  * @param {import('./workspace.js').Manifest} manifest
  */
 function packedManifest(manifest) {
   const dependencies = { ...manifest.dependencies };
   for (const sibling of packagesIn(dependencies)) {
-    dependencies[sibling.manifest.name] = `file:${tarballOf(sibling)}`;
+    dependencies[sibling.manifest.name] = `./${tarballOf(sibling)}`;
   }
   return { ...manifest, dependencies, devDependencies: undefined, scripts: undefined };
 }

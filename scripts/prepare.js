@@ -41,7 +41,7 @@ function build({ folder, manifest }) {
  * it. What is installed then has no dependencies, so no registry is asked for an `@dyad` name.
  */
 async function gatherDependencies() {
-  const list = await npm(`ls --all --parseable --omit=dev --workspace ${CLI.manifest.name}`);
+  const list = await npm(`ls --all --parseable --omit=dev --omit=peer -w ${CLI.manifest.name}`);
   for (const folder of list.trim().split(/\r?\n/)) {
     const path = relative(ROOT, folder);
     if (!path.startsWith('node_modules') || realpathSync(folder) === CLI.folder) continue;
