@@ -1,7 +1,7 @@
 import type { Vector } from '@dyad/gaussian-splat';
 import type { Accessor, Animation, Node, vec3, vec4 } from '@gltf-transform/core';
 import { mat4, quat } from 'gl-matrix';
-import { morphWeight } from './rig.js';
+import { morphWeight, type Rig } from './rig.js';
 import { createStage, place, placePair, type Performer, type Placed } from './stage.js';
 import type { Staging } from './staging.js';
 
@@ -60,12 +60,17 @@ function seek(animation: Animation, seconds: number): void {
   }
 }
 
-function readPose({ rig: { bones, morphs }, head }: Placed, seconds: number): Pose {
+/** What splats need of a rig, as its nodes now stand. */
+export function readRig({ bones, morphs }: Rig): Omit<Pose, 'eyes'> {
   const joints = new Float32Array(16 * bones.length);
   bones.forEach(({ node, inverseBind }, bone) =>
     mat4.multiply(joints.subarray(16 * bone), node.getWorldMatrix(), inverseBind),
   );
   const morphWeights = Float32Array.from(morphs, ({ node, target }) => morphWeight(node, target));
+  return { joints, morphWeights };
+}
+
+function readPose({ rig, head }: Placed, seconds: number): Pose {
   const frame = Math.min(head.positions.length / 3 - 1, Math.max(0, seconds * head.fps));
   const [x, y, z] = [0, 1, 2].map((axis) => {
     const [from, to] = [Math.floor, Math.ceil].map(
@@ -73,5 +78,5 @@ function readPose({ rig: { bones, morphs }, head }: Placed, seconds: number): Po
     );
     return from + (frame % 1) * (to - from);
   });
-  return { joints, morphWeights, eyes: [x, y, z] };
+  return { ...readRig(rig), eyes: [x, y, z] };
 }

@@ -9,17 +9,29 @@ import { rigOf, type Rig } from './rig.js';
 import { standsOf, type Staging } from './staging.js';
 import { addRotations, packRotation } from './tracks.js';
 
-const EYES = ['left_eye_smplhf', 'right_eye_smplhf'] as const;
+export const EYES = ['left_eye_smplhf', 'right_eye_smplhf'] as const;
 
-export interface Performer {
+export interface Character {
   /** The bytes of a rigged .glb or .vrm file. */
   avatar: Uint8Array;
   /** The avatar's bones for the joints whose names are not recognised. */
   map?: JointMap;
+}
+
+export interface Performer extends Character {
   /** In the person's own frame: at the origin, facing +Z. */
   motion: Motion;
   /** [frames, 4], from `FaceStream` or `followFaces`. Without it the face rests. */
   face?: Float32Array;
+}
+
+export interface Mounted {
+  stand: Node;
+  /** By their indices in the avatar's file. */
+  nodes: Node[];
+  puppet: Puppet;
+  rig: Rig;
+  dropped: string[];
 }
 
 export interface Placed {
@@ -50,27 +62,37 @@ export async function placePair(
   b: Performer,
   staging?: Staging,
 ): Promise<Record<'a' | 'b', Placed>> {
-  const stands = standsOf(staging);
-  const placeAt = (name: 'a' | 'b', performer: Performer): Promise<Placed> => {
-    const { translation, rotation } = stands[name];
-    const stand = stage.document.createNode(name).setTranslation(translation).setRotation(rotation);
-    return place(stage, stand, performer).catch((cause: unknown) => {
-      throw new Error(`Person ${name.toUpperCase()}: ${(cause as Error).message}`, { cause });
-    });
-  };
-  const left = await placeAt('a', a);
-  const right = await placeAt('b', b);
-  left.lookAt(right.head);
-  right.lookAt(left.head);
-  return { a: left, b: right };
+  const people = await standPair(stage, staging, (stand, who) =>
+    place(stage, stand, { a, b }[who]),
+  );
+  people.a.lookAt(people.b.head);
+  people.b.lookAt(people.a.head);
+  return people;
 }
 
-/** Hangs a person from the node `stand`, and keys their performance. */
-export async function place(
+/** Makes a node for each of two people to stand on, and has `fill` put them there. */
+export async function standPair<Person>(
+  stage: Stage,
+  staging: Staging | undefined,
+  fill: (stand: Node, who: 'a' | 'b') => Promise<Person>,
+): Promise<Record<'a' | 'b', Person>> {
+  const stands = standsOf(staging);
+  const standAt = (who: 'a' | 'b'): Promise<Person> => {
+    const { translation, rotation } = stands[who];
+    const stand = stage.document.createNode(who).setTranslation(translation).setRotation(rotation);
+    return fill(stand, who).catch((cause: unknown) => {
+      throw new Error(`Person ${who.toUpperCase()}: ${(cause as Error).message}`, { cause });
+    });
+  };
+  return { a: await standAt('a'), b: await standAt('b') };
+}
+
+/** Hangs an avatar from the node `stand`, at rest. */
+export async function mount(
   stage: Stage,
   stand: Node,
-  { avatar, map, motion, face = new Float32Array() }: Performer,
-): Promise<Placed> {
+  { avatar, map }: Character,
+): Promise<Mounted> {
   const imported = await importAvatar(stage.document, avatar);
   const { nodes, unit, dropped } = imported;
   const puppet = new Puppet(avatar, { map });
@@ -85,6 +107,13 @@ export async function place(
       scene.addChild(top.setName([stand.getName(), top.getName()].filter(Boolean).join('_')));
     else stand.addChild(top);
   }
+  return { stand, nodes, puppet, rig, dropped };
+}
+
+/** Hangs a person from the node `stand`, and keys their performance. */
+export async function place(stage: Stage, stand: Node, performer: Performer): Promise<Placed> {
+  const { motion, face = new Float32Array() } = performer;
+  const { nodes, puppet, rig, dropped } = await mount(stage, stand, performer);
   const { times, head } = animateBody(stage, stand, nodes, puppet, motion);
   animateFace(stage, nodes, puppet.targets, face, (motion.frames - 1) / motion.fps);
 
