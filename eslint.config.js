@@ -2,10 +2,11 @@ import js from '@eslint/js';
 import { defineConfig } from 'eslint/config';
 import globals from 'globals';
 import ts from 'typescript-eslint';
+import { publishedNamesOnly } from './examples/published-names.js';
 
 /** The packages that each package may import. Imports run one way only. */
 const MAY_IMPORT = {
-  'core-tensor': [],
+  'core-tensor': ['core-tensor/kernels'],
   audio: [],
   smplx: [],
   starter: [],
@@ -49,7 +50,7 @@ export default defineConfig(
   ts.configs.strict,
   { languageOptions: { globals: { ...globals.node, ...globals.browser } } },
   {
-    files: ['packages/*/src/**/*.ts', 'recipes/**/*.ts'],
+    files: ['packages/*/src/**/*.ts', '{examples,recipes}/**/*.ts'],
     ignores: ['**/*.as.ts', '**/*.cases.ts', '**/test/**'],
     languageOptions: { parserOptions: { projectService: true } },
     rules: {
@@ -59,4 +60,5 @@ export default defineConfig(
     },
   },
   importDirections,
+  publishedNamesOnly,
 );

@@ -5,7 +5,7 @@ import { TallyReporter } from './testing/tally-reporter.js';
 export default defineConfig(({ mode }) => ({
   ssr: { resolve: { conditions: ['@dyad/source', ...defaultServerConditions] } },
   test: {
-    include: ['{packages/*,recipes,testing}/test/**/*.test.ts'],
+    include: ['{packages/*,examples,recipes,testing}/test/**/*.test.ts'],
     globalSetup: 'testing/global-setup.ts',
     provide: { skipNothing: mode === 'all' },
     reporters: ['default', new TallyReporter()],

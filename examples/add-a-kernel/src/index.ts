@@ -1,0 +1,1 @@
+export { softcap } from './ops/softcap/softcap.js';
