@@ -20,7 +20,7 @@ async function writeClips(root: string): Promise<void> {
   const device = await createDevice({ kind: 'wasm' });
   const voices = await openVoices([fileURLToPath(SAMPLE_URL)]);
   const takes = {
-    generated: await animate(DyaPlex.load(device, await readFile(DYAPLEX_URL)), voices),
+    candidate: await animate(DyaPlex.load(device, await readFile(DYAPLEX_URL)), voices),
     reference: await animateFlow([FlowModel.load(device, await readFile(FLOW_URL))], voices),
   };
   for (const [folder, { b }] of Object.entries(takes)) {

@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import { Evaluation, formatResults, type Frames } from '@dyad/metrics';
 import { load, type NpyArray } from 'npyjs';
 
-const [generated = 'sample/generated', reference = 'sample/reference', fps = '25'] =
+const [generated = 'sample/candidate', reference = 'sample/reference', fps = '25'] =
   process.argv.slice(2);
 
 /** Joint positions in metres, [frames, joints, 3]. */
