@@ -6,6 +6,7 @@ import { doctorCommand } from './commands/doctor.js';
 import { evalCommand } from './commands/eval.js';
 import { fitCommand } from './commands/fit.js';
 import { renderCommand } from './commands/render.js';
+import { studioCommand } from './commands/studio.js';
 import { trainCommand } from './commands/train.js';
 import { describeError } from './errors.js';
 
@@ -16,6 +17,7 @@ export async function main(argv: string[]): Promise<void> {
     animateCommand(),
     convertCommand(),
     renderCommand(),
+    studioCommand(),
     fitCommand(),
     evalCommand(),
     trainCommand(),

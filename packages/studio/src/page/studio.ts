@@ -1,0 +1,227 @@
+import { momentAt } from '@dyad/avatar';
+import { PERSON_A_URL, PERSON_B_URL, SAMPLE_URL } from '@dyad/starter';
+import { batch, computed, signal } from '@preact/signals';
+import { proxy } from 'comlink';
+import { blaming, blobOf, download, save, type Source } from './files.js';
+import type { Format } from './jobs/export.js';
+import { withJobs } from './jobs/run.js';
+import { linesOf } from './live/lines.js';
+import { Session, type SessionOptions } from './live/session.js';
+import { openRecording } from './open-recording.js';
+import { both, PEOPLE, type Both, type Who } from './people.js';
+import { Player } from './player.js';
+import type { Recording } from './recording.js';
+import { STARTERS, type Controls, type Settings } from './settings.js';
+import { Stage } from './stage/stage.js';
+import type { Take } from './take.js';
+import { Tasks } from './tasks.js';
+
+export const DEFAULT_AVATARS: Both<Source> = { a: PERSON_A_URL, b: PERSON_B_URL };
+
+/** All that the page shows, and all that can be done to it. */
+export class Studio {
+  readonly tasks = new Tasks();
+  readonly recording = signal<Recording>();
+  readonly settings = signal<Settings>();
+  readonly take = signal<Take>();
+  readonly session = signal<Session>();
+  readonly avatars = signal(DEFAULT_AVATARS);
+  /** The pose model, once the user has agreed to the camera. */
+  readonly tracker = signal<Source>();
+
+  readonly player = new Player((error) => this.tasks.report(error));
+  readonly stage = new Stage(
+    computed(() => {
+      const [session, take] = [this.session.value, this.take.value];
+      if (session || !take) return session?.moments.value;
+      const { value: seconds } = this.player.time;
+      return both((who) => momentAt({ motion: take.motion[who], face: take.faces[who] }, seconds));
+    }),
+    (error) => this.tasks.report(error),
+  );
+
+  /** The take on show is not what the recording and the settings would give. */
+  readonly isOutdated = computed(() => {
+    const { recording, settings } = this.take.value ?? {};
+    return !recording || recording !== this.recording.value || settings !== this.settings.value;
+  });
+
+  private sample?: Recording;
+  /** Each model's controls, as they were left. */
+  private readonly controls = new Map<Source, Controls>();
+
+  constructor() {
+    void this.tasks.run('people', 'Making the people', async ({ signal }) => {
+      for (const who of PEOPLE)
+        await this.stage.cast(who, await blobOf(DEFAULT_AVATARS[who], signal));
+    });
+    void this.openSample();
+  }
+
+  openSample(): Promise<void> {
+    return this.remake('Opening the sample', async (signal) =>
+      this.adopt(await this.readSample(signal)),
+    );
+  }
+
+  /** Takes each file for what its name says: an avatar (B's), a checkpoint, or part of a recording. */
+  async open(files: File[]): Promise<void> {
+    const avatar = files.find(({ name }) => /\.(glb|vrm)$/i.test(name));
+    const model = files.find(({ name }) => /\.safetensors$/i.test(name));
+    const sounds = files.filter((file) => file !== avatar && file !== model);
+    if (avatar) void this.chooseAvatar('b', avatar);
+    if (!model && sounds.length === 0) return;
+    this.stopTalking();
+    await this.remake(`Opening ${(model ?? sounds[0]).name}`, async (signal) => {
+      if (model) this.settings.value = await this.settingsFor(model, signal);
+      if (sounds.length > 0) this.adopt(await openRecording(sounds, signal));
+    });
+  }
+
+  chooseModel(model: Source): Promise<void> {
+    return this.tasks.run('model', 'Opening the model', async ({ signal }) =>
+      this.direct(await this.settingsFor(model, signal)),
+    );
+  }
+
+  /** Changes settings, and animates again unless that would replace what happened live. */
+  direct(change: Partial<Settings>): void {
+    const settings = (this.settings.value = { ...this.settings.value, ...change } as Settings);
+    const { model, controls } = settings;
+    this.controls.set(model, controls);
+    const session = this.session.value;
+    if (session && controls.kind === 'dyaplex') session.intensity = controls.intensity;
+    if (!session && !this.take.value?.wasLive) void this.animate();
+  }
+
+  animate(): Promise<void> {
+    return this.tasks.run('take', 'Animating', async ({ signal, progress }) => {
+      this.recording.value ??= await this.readSample(signal);
+      this.settings.value ??= await this.settingsFor(STARTERS.dyaplex, signal);
+      const [recording, settings] = [this.recording.value, this.settings.value];
+      const { model, ...direction } = settings;
+      const checkpoint = await blobOf(model, signal);
+      const report = proxy((share: number) => void (progress.value = share));
+      const { voices, samples } = recording;
+      const performance = await withJobs(signal, (jobs) =>
+        jobs.generate(checkpoint, { voices, samples }, direction, report),
+      );
+      this.show({ ...performance, recording, settings });
+    });
+  }
+
+  chooseAvatar(who: Who, avatar: Source): Promise<void> {
+    return this.tasks.run('people', `Making person ${who.toUpperCase()}`, async () => {
+      const cast = this.stage.cast(who, await blobOf(avatar));
+      await (avatar instanceof File ? cast.catch(blaming(avatar)) : cast);
+      this.avatars.value = { ...this.avatars.value, [who]: avatar };
+    });
+  }
+
+  export(format: Format): Promise<void> {
+    return this.tasks.run('export', 'Exporting', async ({ signal }) => {
+      const { motion, faces, recording } = this.take.value as Take;
+      const { a, b } = this.avatars.value;
+      const avatars = { a: await blobOf(a, signal), b: await blobOf(b, signal) };
+      const file = await withJobs(signal, (jobs) =>
+        jobs.exportTake(format, { motion, faces, avatars, voices: recording.voices }),
+      );
+      const stem = recording.name.replace(/\.\w+$/, '');
+      save(file, format === 'glb' ? `${stem}.glb` : `${stem}-${format}.zip`);
+    });
+  }
+
+  /** Goes live. Only DyaPlex can, so a flow model gives way to the starter. */
+  talk(): Promise<void> {
+    this.tasks.cancel('files', 'model', 'take');
+    this.player.pause();
+    return this.tasks.run('live', 'Waking the agent', async ({ signal }) => {
+      const chosen = this.settings.value;
+      const canStream = chosen?.controls.kind === 'dyaplex';
+      const settings = canStream ? chosen : await this.settingsFor(STARTERS.dyaplex, signal);
+      const onEnd = (reason: unknown): void => {
+        this.stopTalking();
+        this.tasks.report(reason, 'live');
+      };
+      const lines = await linesOf(await this.readSample(signal));
+      const session = await Session.start(
+        {
+          settings: settings as SessionOptions['settings'],
+          tracker: this.tracker.value,
+          lines,
+          onEnd,
+        },
+        signal,
+      );
+      batch(() => {
+        this.settings.value = settings;
+        this.session.value = session;
+      });
+    });
+  }
+
+  stopTalking(): void {
+    this.tasks.cancel('live');
+    const take = this.session.value?.end();
+    batch(() => {
+      this.session.value = undefined;
+      if (!take) return;
+      this.adopt(take.recording);
+      this.show({ ...take, settings: this.settings.value as Settings });
+    });
+  }
+
+  dispose(): void {
+    this.tasks.cancel();
+    this.session.value?.end();
+    this.stage.dispose();
+    this.player.dispose();
+  }
+
+  private async remake(label: string, open: (signal: AbortSignal) => Promise<void>): Promise<void> {
+    await this.tasks.run('files', label, async ({ signal }) => {
+      await open(signal);
+      signal.throwIfAborted();
+      void this.animate();
+    });
+  }
+
+  /** Gestures were timed to the last recording, so they go with it. */
+  private adopt(recording: Recording): void {
+    if (recording === this.recording.value) return;
+    this.recording.value = recording;
+    for (const [model, controls] of this.controls)
+      this.controls.set(model, withoutGestures(controls));
+    const settings = this.settings.value;
+    if (settings)
+      this.settings.value = { ...settings, controls: withoutGestures(settings.controls) };
+  }
+
+  private show(take: Take): void {
+    batch(() => {
+      this.player.load(take.recording);
+      this.take.value = take;
+    });
+  }
+
+  private async readSample(signal: AbortSignal): Promise<Recording> {
+    return (this.sample ??= await openRecording(
+      [new File([await download(SAMPLE_URL, signal)], 'sample.flac')],
+      signal,
+    ));
+  }
+
+  private async settingsFor(model: Source, signal: AbortSignal): Promise<Settings> {
+    const read = async (): Promise<Controls> => {
+      const checkpoint = await blobOf(model, signal);
+      const reading = withJobs<Controls>(signal, (jobs) => jobs.controlsOf(checkpoint));
+      return model instanceof File ? reading.catch(blaming(model)) : reading;
+    };
+    const controls = this.controls.get(model) ?? (await read());
+    this.controls.set(model, controls);
+    return { model, controls, seed: this.settings.value?.seed ?? 0 };
+  }
+}
+
+const withoutGestures = (controls: Controls): Controls =>
+  controls.kind === 'flow' && controls.gestures ? { ...controls, gestures: [] } : controls;
