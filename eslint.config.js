@@ -50,7 +50,7 @@ export default defineConfig(
   ts.configs.strict,
   { languageOptions: { globals: { ...globals.node, ...globals.browser } } },
   {
-    files: ['packages/*/src/**/*.ts', '{examples,recipes}/**/*.ts'],
+    files: ['packages/*/src/**/*.{ts,tsx}', '{examples,recipes}/**/*.ts'],
     ignores: ['**/*.as.ts', '**/*.cases.ts', '**/test/**'],
     languageOptions: { parserOptions: { projectService: true } },
     rules: {
