@@ -30,12 +30,13 @@ export function attentionMap(
   return map;
 }
 
-/** RGBA, with the map's largest value brightest. */
+/** RGBA. The top few weights share the brightest colour, or a first frame, which is 1, would dim all. */
 export function colourMap(map: Float32Array): Uint8ClampedArray<ArrayBuffer> {
-  const largest = Math.max(1e-6, ...map);
+  const heard = map.filter((weight) => weight > 0).sort();
+  const brightest = heard.at(Math.floor(0.98 * heard.length)) ?? 1;
   const bytes = new Uint8ClampedArray(4 * map.length).fill(255);
   map.forEach((weight, pixel) => {
-    const place = (RAMP.length - 1) * (weight / largest) ** 0.75;
+    const place = (RAMP.length - 1) * Math.min(1, weight / brightest) ** 0.75;
     const [low, high] = [RAMP[Math.floor(place)], RAMP[Math.ceil(place)]];
     for (let c = 0; c < 3; c++) bytes[4 * pixel + c] = low[c] + (place % 1) * (high[c] - low[c]);
   });
