@@ -31,15 +31,17 @@ try {
   const out = resolve(process.env.INIT_CWD ?? '', values.out ?? join(ROOT, 'tarballs'));
   const wanted = positionals.length > 0 ? positionals.map(packageNamed) : PACKAGES;
   const packages = withDependencies(wanted);
+  const files = packages.map((packed) => join(out, tarballOf(packed)));
 
-  const taken = packages.map((packed) => join(out, tarballOf(packed))).find(existsSync);
+  const taken = files.find(existsSync);
   if (taken && !values.force) throw new Error(`${taken} exists; pass --force to replace it.`);
   pack(packages, out);
 
   console.error(
     `Packed ${packages.length}. Keep them in one folder, and run this in your project:`,
   );
-  console.log(`npm install ${wanted.map((one) => `"${join(out, tarballOf(one))}"`).join(' ')}`);
+  // npm keeps what it has of a version unless the file is named, so an update has to name them all.
+  console.log(`npm install ${files.map((file) => `"${file}"`).join(' ')}`);
 } catch (error) {
   console.error(`error: ${/** @type {Error} */ (error).message}`);
   process.exitCode = 1;

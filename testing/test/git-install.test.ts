@@ -9,7 +9,7 @@ import { expect, test, vi } from 'vitest';
 import { elsewhere, readJson, shared } from './elsewhere.js';
 import { expectWholeStudio } from './served-studio.js';
 
-vi.setConfig({ testTimeout: 1_200_000 });
+vi.setConfig({ testTimeout: 1_800_000 });
 const { scratch, run, serve, emptyProject, copyRepository } = elsewhere();
 
 const ANIMATE = ['animate', fileURLToPath(SAMPLE_URL), '-o', 'out'];

@@ -77,7 +77,7 @@ describe('in a workspace of three small packages', () => {
     const { root, script } = workspace();
     const { stdout } = script('tarballs.js', 'top', '-o', 'vendor');
     const file = join(root, 'vendor', 'dyad-top-1.2.3.tgz');
-    expect(stdout).toBe(`npm install "${file}"\n`);
+    expect(stdout).toBe(`npm install "${file}" "${file.replace('dyad-top', 'dyad-base')}"\n`);
     expect(readdirSync(dirname(file))).toEqual(['dyad-base-1.2.3.tgz', 'dyad-top-1.2.3.tgz']);
 
     extract({ file, cwd: root, sync: true });
