@@ -1,7 +1,7 @@
 import { spawnSync } from 'node:child_process';
-import { existsSync } from 'node:fs';
 import type { TestProject } from 'vitest/node';
 import which from 'which';
+import { findSoftwareDriver } from '../packages/core-tensor/tools/software-adapter.js';
 import { findChromium } from './browser.js';
 
 export type Facility = 'webgpu' | 'browser' | 'ffmpeg';
@@ -12,12 +12,6 @@ declare module 'vitest' {
     skipNothing: boolean;
   }
 }
-
-const SWIFTSHADER_DRIVERS = [
-  '/usr/lib/chromium',
-  '/usr/lib64/chromium-browser',
-  '/opt/google/chrome',
-].map((folder) => `${folder}/vk_swiftshader_icd.json`);
 
 /** Asks in a child process, because the Vulkan loader reads its list of drivers only once. */
 function hasAdapter(env: NodeJS.ProcessEnv): boolean {
@@ -30,7 +24,7 @@ function hasAdapter(env: NodeJS.ProcessEnv): boolean {
 /** Finds an adapter, and points the test processes at Chromium's software one if it must. */
 function enableWebGpu(): boolean {
   if (hasAdapter(process.env)) return true;
-  const driver = SWIFTSHADER_DRIVERS.find((path) => existsSync(path));
+  const driver = findSoftwareDriver();
   if (!driver || !hasAdapter({ ...process.env, VK_ICD_FILENAMES: driver })) return false;
   process.env.VK_ICD_FILENAMES = driver;
   return true;
