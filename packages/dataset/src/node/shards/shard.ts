@@ -1,0 +1,137 @@
+// Rows of a safetensors file, read without the rest of it.
+import { closeSync, fstatSync, openSync, readSync } from 'node:fs';
+import * as z from 'zod';
+import type { ShardEntry } from './manifest.js';
+
+const LENGTH_BYTES = 8;
+const VALUE_BYTES = 4;
+/** Room for the names of some hundred thousand tensors. */
+const MAX_HEADER_BYTES = 2 ** 24;
+
+const count = z.int().nonnegative();
+const tensorSchema = z.object({
+  dtype: z.string(),
+  shape: z.array(count).min(1),
+  data_offsets: z.tuple([count, count]),
+});
+
+interface Place {
+  dtype: string;
+  shape: number[];
+  /** In the file. */
+  offset: number;
+}
+
+const product = (sizes: number[]): number => sizes.reduce((all, size) => all * size, 1);
+
+/** One conversation's file. It keeps nothing open and nothing cached, so any number may be held. */
+export class Shard implements ShardEntry {
+  readonly name: string;
+  readonly frames: number;
+  readonly stretches?: [number, number][][];
+
+  constructor(
+    readonly path: string,
+    { name, frames, stretches }: ShardEntry,
+  ) {
+    this.name = name;
+    this.frames = frames;
+    this.stretches = stretches;
+  }
+
+  /** Of every tensor, by name. */
+  shapes(): Record<string, number[]> {
+    return this.withFile((_, places) =>
+      Object.fromEntries([...places].map(([name, { shape }]) => [name, shape])),
+    );
+  }
+
+  /** `rows` rows from `start`; all by default. With `person`, they are rows of `tensor[person]`. */
+  floats(tensor: string, start = 0, rows?: number, person?: number): Float32Array {
+    return new Float32Array(this.read('F32', tensor, start, rows, person));
+  }
+
+  /** As `floats`, for a tensor of integers. */
+  ints(tensor: string, start = 0, rows?: number, person?: number): Int32Array {
+    return new Int32Array(this.read('I32', tensor, start, rows, person));
+  }
+
+  private read(
+    dtype: string,
+    tensor: string,
+    start: number,
+    wanted?: number,
+    person?: number,
+  ): ArrayBuffer {
+    return this.withFile((file, places) => {
+      const place = places.get(tensor);
+      if (place?.dtype !== dtype) throw this.damaged(`it has no ${dtype} tensor "${tensor}"`);
+      const [people, length, ...row] = person === undefined ? [1, ...place.shape] : place.shape;
+      const [index, rows] = [person ?? 0, wanted ?? length - start];
+      const isCount = (n: number): boolean => Number.isInteger(n) && n >= 0;
+      if (![index, start, rows].every(isCount) || !(index < people && start + rows <= length)) {
+        throw new Error(
+          `${this.path}: "${tensor}" is [${place.shape.join(', ')}], and has no rows ${start} to ${start + rows}${person === undefined ? '' : ` of person ${person}`}.`,
+        );
+      }
+      const rowBytes = VALUE_BYTES * product(row);
+      const bytes = new Uint8Array(rows && rows * rowBytes);
+      readSync(file, bytes, { position: place.offset + (index * length + start) * rowBytes });
+      return bytes.buffer;
+    });
+  }
+
+  private withFile<Result>(use: (file: number, places: Map<string, Place>) => Result): Result {
+    let file: number;
+    try {
+      file = openSync(this.path, 'r');
+    } catch (cause) {
+      if ((cause as NodeJS.ErrnoException).code !== 'ENOENT') throw cause;
+      throw new Error(`${this.path}: The shard is missing; run dyad data prepare again.`, {
+        cause,
+      });
+    }
+    try {
+      return use(file, this.readHeader(file));
+    } finally {
+      closeSync(file);
+    }
+  }
+
+  private readHeader(file: number): Map<string, Place> {
+    const { size } = fstatSync(file);
+    const prefix = Buffer.alloc(LENGTH_BYTES);
+    readSync(file, prefix, { position: 0 });
+    const length = Number(prefix.readBigUInt64LE());
+    if (length > Math.min(MAX_HEADER_BYTES, size - LENGTH_BYTES))
+      throw this.damaged('it has no header');
+    const text = Buffer.alloc(length);
+    readSync(file, text, { position: LENGTH_BYTES });
+
+    let tensors;
+    try {
+      const header = JSON.parse(text.toString()) as Record<string, unknown>;
+      delete header.__metadata__;
+      tensors = Object.entries(header).map(([name, entry]) => ({
+        name,
+        ...tensorSchema.parse(entry),
+      }));
+    } catch {
+      throw this.damaged('its header cannot be read');
+    }
+    const first = LENGTH_BYTES + length;
+    const places = new Map<string, Place>();
+    for (const { name, dtype, shape, data_offsets: offsets } of tensors) {
+      if (offsets[1] - offsets[0] !== VALUE_BYTES * product(shape) || first + offsets[1] > size)
+        throw this.damaged(`${JSON.stringify(name)} is cut short`);
+      places.set(name, { dtype, shape, offset: first + offsets[0] });
+    }
+    return places;
+  }
+
+  private damaged(cause: string): Error {
+    return new Error(
+      `${this.path}: The shard is damaged (${cause}); delete it, and run dyad data prepare again.`,
+    );
+  }
+}
