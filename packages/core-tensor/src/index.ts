@@ -2,6 +2,7 @@ export { createDevice, type DeviceKind, type DeviceOptions } from './create-devi
 export type { Counters, Device, DeviceInfo } from './device.js';
 export { gradients, type NamedTensors } from './gradients.js';
 export { Random } from './random.js';
+export { recomputable } from './recompute.js';
 export type { Recording } from './recording.js';
 export { scope } from './scope.js';
 export type { Shape } from './shape.js';
@@ -60,12 +61,9 @@ export {
   type WriteOptions,
 } from './files/safetensors.js';
 
-export { cropDrawer } from './training/crops.js';
-export {
-  createOptimiser,
-  rateFactor,
-  train,
-  type TrainingOptions,
-  type TrainingReport,
-  type TrainingTask,
-} from './training/train.js';
+export { cropDrawer, inPieces, type Piece } from './training/crops.js';
+export { rateFactor, SCHEDULES, type Schedule } from './training/schedule.js';
+export { readProgress, type LogEntry, type Progress } from './training/state.js';
+export { createOptimiser } from './training/step.js';
+export type { TrainingOptions, TrainingReport, TrainingTask } from './training/task.js';
+export { train } from './training/train.js';

@@ -14,8 +14,19 @@ export interface TapeEntry {
   gradient(dy: Tensor, y: Tensor): GradientRules<Inputs>;
 }
 
+/** A stretch of operations whose values were freed, and which the backward pass runs again. */
+export interface Stretch {
+  /** What it read from outside itself, in order. */
+  readonly inputs: Inputs;
+  readonly version: number;
+  readonly output: Tensor;
+  run(): Tensor;
+}
+
 export interface Tape {
-  readonly entries: TapeEntry[];
+  readonly entries: (TapeEntry | Stretch)[];
+  /** Whether `recomputable` stretches are freed. */
+  readonly recomputes?: boolean;
   /** The parameters and everything computed from them. */
   readonly tracked: Set<Tensor | undefined>;
 }

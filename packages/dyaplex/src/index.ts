@@ -4,6 +4,7 @@ export { dyaplexSchema, PRESETS, type DyaPlexConfig, type TowerConfig } from './
 export type { Mode, Sampling } from './decoder.js';
 export {
   encodeExample,
+  encodeTokens,
   prepareExample,
   tokenise,
   type Example,
@@ -14,4 +15,4 @@ export { slicePassage, teacherForce, type Losses, type Passage } from './loss.js
 export { DyaPlex } from './model.js';
 export { speechTowerFor } from './speech-tower.js';
 export { MotionStream, type StreamInput, type StreamOptions, type StreamOutput } from './stream.js';
-export { trainDyaPlex } from './train.js';
+export { trainDyaPlex, type StoredPassage } from './train.js';

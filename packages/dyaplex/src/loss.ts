@@ -1,5 +1,6 @@
 // One teacher-forced pass, and the training objective (DyaPlex 4.3).
 import { add, binaryCrossEntropy, crossEntropy, mul, type Tensor } from '@dyad/core-tensor';
+import type { TokenLayout } from './layout.js';
 import type { DyaPlex } from './model.js';
 
 /** A stretch of a conversation as the tower sees it. */
@@ -39,7 +40,7 @@ export function teacherForce(
   scored: readonly ('a' | 'b')[] = ['a', 'b'],
 ): Losses {
   const { device, tower, config } = model;
-  const { slots, stepLength, tags } = tower.layout;
+  const { slots, stepLength } = tower.layout;
   const { frames } = passages[0];
   const shape = [passages.length, frames * stepLength];
   const tokens = Int32Array.from(
@@ -47,10 +48,7 @@ export function teacherForce(
   );
 
   const turnLength = slots.length + 1;
-  const isSupervised = (index: number): boolean =>
-    tokens[index] < tags[0] &&
-    !slots[(index % turnLength) - 1].fixed &&
-    scored.includes(index % stepLength < turnLength ? 'a' : 'b');
+  const isSupervised = supervision(tower.layout, tokens, scored);
   const talking = passages.flatMap((passage) => [...passage.talking]);
   const perToken = (value: (index: number) => number): Float32Array =>
     Float32Array.from(tokens, (_, index) => value(index));
@@ -91,6 +89,26 @@ export function teacherForce(
     },
   );
   return { loss: add(entropy, mul(voice, config.tower.voiceWeight)), entropy, voice, logits };
+}
+
+/** Whether the token at an index is a code that the losses count. */
+function supervision(
+  { slots, stepLength, tags }: TokenLayout,
+  tokens: Int32Array,
+  scored: readonly ('a' | 'b')[] = ['a', 'b'],
+): (index: number) => boolean {
+  const turnLength = slots.length + 1;
+  return (index) =>
+    tokens[index] < tags[0] &&
+    !slots[(index % turnLength) - 1].fixed &&
+    scored.includes(index % stepLength < turnLength ? 'a' : 'b');
+}
+
+/** How many codes a passage adds to the means of `teacherForce`. */
+export function countSupervised(layout: TokenLayout, { codes }: Passage): number {
+  const tokens = layout.interleave(codes);
+  const isSupervised = supervision(layout, tokens);
+  return tokens.reduce((count, _, index) => count + Number(isSupervised(index)), 0);
 }
 
 /** One [batch, frames, speechWidth] for each layer of the speech tower. */

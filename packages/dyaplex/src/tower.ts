@@ -9,6 +9,7 @@ import {
   Linear,
   mod,
   Module,
+  recomputable,
   RMSNorm,
   rope,
   swiglu,
@@ -173,7 +174,7 @@ export class MotionTower extends Module {
     const frames = floorDiv(positions, stepLength);
     let x = this.embedding.forward(tokens);
     if (this.slots) x = add(x, this.slots.forward(mod(positions, stepLength)));
-    this.blocks.forEach(({ motion, speech, feedForward }, l) => {
+    const pass = (x: Tensor, { motion, speech, feedForward }: Block, l: number): Tensor => {
       if (motion) {
         const normed = motion.norm.forward(x);
         const past = motion.remember(normed, positions, caches?.[l].motion);
@@ -181,8 +182,9 @@ export class MotionTower extends Module {
       }
       const heard = hearing[l];
       if (speech && heard) x = add(x, speech.recall(speech.norm.forward(x), frames, heard));
-      x = add(x, feedForward.forward(x));
-    });
+      return add(x, feedForward.forward(x));
+    };
+    this.blocks.forEach((block, l) => (x = recomputable(x, (input) => pass(input, block, l))));
     return this.norm.forward(x);
   }
 }

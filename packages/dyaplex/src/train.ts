@@ -1,15 +1,26 @@
 import {
   cropDrawer,
   Initializer,
+  inPieces,
+  mul,
   train,
+  type Piece,
   type Random,
   type TrainingOptions,
 } from '@dyad/core-tensor';
 import { expectSameCodec, parseConfig, type Codec } from '@dyad/rvq-vae';
 import { dyaplexSchema, type TowerConfig } from './config.js';
 import { WITHHELD, type CodeSlot } from './layout.js';
-import { slicePassage, teacherForce, type Passage } from './loss.js';
+import { countSupervised, slicePassage, teacherForce, type Passage } from './loss.js';
 import { DyaPlex } from './model.js';
+
+/** A conversation that stays on disk, and gives a crop at a time. */
+export interface StoredPassage {
+  frames: number;
+  slice(start: number, frames: number): Passage;
+}
+
+type Passages = readonly (Passage | StoredPassage)[];
 
 /** How often training hides the whole partner, as without a camera, or their legs, as at a desk. */
 const WITHHOLD_ALL = 0.1;
@@ -28,11 +39,11 @@ function withholdPartner(passage: Passage, slots: readonly CodeSlot[], random: R
 export async function trainDyaPlex(
   codec: Codec,
   tower: TowerConfig,
-  corpus: { training: readonly Passage[]; heldOut: readonly Passage[] },
+  corpus: { training: Passages; heldOut: Passages },
   options: TrainingOptions,
 ): Promise<DyaPlex> {
-  const { batch, frames, seed, data } = options;
-  const batchDrawer = (passages: readonly Passage[]): ((random: Random) => Passage[]) => {
+  const { batch, microBatch, frames, seed, data } = options;
+  const batchDrawer = (passages: Passages): ((random: Random) => Passage[]) => {
     const drawCrop = cropDrawer(
       passages.map((passage) => passage.frames),
       frames,
@@ -40,7 +51,10 @@ export async function trainDyaPlex(
     return (random) =>
       Array.from({ length: batch }, () => {
         const { index, start } = drawCrop(random);
-        return slicePassage(passages[index], start, frames);
+        const passage = passages[index];
+        return 'slice' in passage
+          ? passage.slice(start, frames)
+          : slicePassage(passage, start, frames);
       });
   };
   const [drawTraining, drawHeldOut] = [corpus.training, corpus.heldOut].map(batchDrawer);
@@ -49,21 +63,24 @@ export async function trainDyaPlex(
   if (options.resume) expectSameCodec(options.resume, codecState);
   const config = parseConfig(dyaplexSchema, { codec: codec.config, tower });
   const model = new DyaPlex(new Initializer(codec.device, seed), config, data);
-  const { slots } = model.tower.layout;
+  const { layout } = model.tower;
   try {
     model.codec.loadState(codecState);
-    await train(
+    await train<Piece<Passage>>(
       {
         kind: 'dyaplex',
         config,
         model,
         parameters: model.tower.parameters(),
         weightDecay: 0.1,
-        loss: (random) => {
-          const passages = drawTraining(random).map((crop) => withholdPartner(crop, slots, random));
-          return teacherForce(model, passages).loss;
+        draw(random, side) {
+          const crops =
+            side === 'heldOut'
+              ? drawHeldOut(random)
+              : drawTraining(random).map((crop) => withholdPartner(crop, layout.slots, random));
+          return inPieces(crops, microBatch, (crop) => countSupervised(layout, crop));
         },
-        heldOutLoss: (random) => teacherForce(model, drawHeldOut(random)).loss,
+        loss: ({ crops, share }) => mul(teacherForce(model, crops).loss, share),
       },
       options,
     );

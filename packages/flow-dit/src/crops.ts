@@ -16,6 +16,24 @@ import {
   type Tracks,
 } from './tracks.js';
 
+/** An example that stays on disk, and gives a stretch of one track at a time. */
+export interface StoredExample extends Omit<FlowExample, 'tracks'> {
+  cut(name: string, start: number, frames: number): Track;
+}
+
+export type Examples = readonly (FlowExample | StoredExample)[];
+
+/** The whole track by default. */
+export function cutTrack(
+  example: Examples[number],
+  name: string,
+  start = 0,
+  frames = example.frames,
+): Track {
+  if ('cut' in example) return example.cut(name, start, frames);
+  return sliceTrack(example.tracks[name], start, frames);
+}
+
 /** The chance that a condition in parts is shown whole. */
 const ALL_PARTS = 0.2;
 const SPLICE_SECONDS = [0.4, 3];
@@ -87,7 +105,7 @@ export function splice(
 /** The configuration must have its thresholds. A batch's times are spread evenly, which steadies its loss. */
 export function batchDrawer(
   config: FlowConfig,
-  examples: readonly FlowExample[],
+  examples: Examples,
   gestures: readonly FlowExample[] = [],
 ): (count: number, random: Random) => Crop[] {
   const { frames } = config;
@@ -104,9 +122,9 @@ export function batchDrawer(
 
   const drawCrop = (random: Random, uniform: number): Crop => {
     const { index, start } = drawPlace(random);
-    const { tracks, weight = 1 } = examples[index];
+    const { weight = 1 } = examples[index];
     const cut = (name: string): Track =>
-      sliceTrack(tracks[name === 'gesture' ? 'body' : name], start, frames);
+      cutTrack(examples[index], name === 'gesture' ? 'body' : name, start, frames);
     const isUnguided = random.next() < config.dropout;
     const conditions: Tracks = {};
     for (const [name, spec] of Object.entries(config.conditions)) {

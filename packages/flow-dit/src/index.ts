@@ -4,7 +4,7 @@ export { Adapter, adapterSchema, type AdapterConfig, type Codes } from './adapte
 export { animateFlow, streamFlow, type FlowModels, type FlowOptions } from './animate.js';
 export { BODY_PARTS, BODY_WIDTH, bodyTrack, type BodyPart } from './body.js';
 export { flowSchema, type Condition, type FlowConfig, type Sampling } from './config.js';
-export { batchDrawer } from './crops.js';
+export { batchDrawer, type StoredExample } from './crops.js';
 export type { Direction } from './direction.js';
 export { armDynamism, dynamism, headAngles } from './dynamism.js';
 export {

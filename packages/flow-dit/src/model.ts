@@ -4,6 +4,7 @@ import {
   Initializer,
   Linear,
   Module,
+  recomputable,
   silu,
   type Device,
   type Tensor,
@@ -110,7 +111,8 @@ export class FlowModel extends Module {
 
     let x = scaled(this.input.forward(noisy), this.inputScale.forward(time));
     if (added) x = add(x, added);
-    for (const block of this.blocks) x = block.forward(x, time, attended);
+    for (const block of this.blocks)
+      x = recomputable(x, (input) => block.forward(input, time, attended));
     // No last norm: it would forget the size of a pose that a condition passes straight through.
     return this.output.forward(scaled(x, this.outputScale.forward(time)));
   }

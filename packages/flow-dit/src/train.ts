@@ -1,15 +1,24 @@
-import { Initializer, Random, train, type Device, type TrainingOptions } from '@dyad/core-tensor';
+import {
+  Initializer,
+  inPieces,
+  mul,
+  Random,
+  train,
+  type Device,
+  type Piece,
+  type TrainingOptions,
+} from '@dyad/core-tensor';
 import { expectSameCodec, parseConfig, type Codec } from '@dyad/rvq-vae';
 import { flowSchema, type FlowConfig } from './config.js';
-import { batchDrawer } from './crops.js';
+import { batchDrawer, cutTrack, type Examples } from './crops.js';
 import { fitThresholds } from './dynamism.js';
 import type { FlowExample } from './examples.js';
-import { flowLoss } from './flow.js';
+import { flowLoss, type Crop } from './flow.js';
 import { FlowModel } from './model.js';
 
 export interface FlowCorpus {
-  training: readonly FlowExample[];
-  heldOut: readonly FlowExample[];
+  training: Examples;
+  heldOut: Examples;
   /** From `gestureExample`: movements to splice into crops, as practice in following a gesture. */
   gestures?: readonly FlowExample[];
   /** The codec that made the examples' `gestureCodes`. */
@@ -55,15 +64,19 @@ export async function trainFlow(
     const trained = Object.entries(model.parameters()).filter(
       ([name]) => !name.startsWith('codec.'),
     );
-    await train(
+    await train<Piece<Crop>>(
       {
         kind: 'flow',
         config,
         model,
         parameters: Object.fromEntries(trained),
         weightDecay: 0.01,
-        loss: (random) => flowLoss(model, drawTraining(options.batch, random)),
-        heldOutLoss: (random) => flowLoss(model, drawHeldOut(options.batch, random)),
+        draw(random, side) {
+          const drawCrops = side === 'training' ? drawTraining : drawHeldOut;
+          return inPieces(drawCrops(options.batch, random), options.microBatch);
+        },
+        // The loss is a mean over all frames, given or not, so every crop counts alike.
+        loss: ({ crops, share }) => mul(flowLoss(model, crops), share),
       },
       options,
     );
@@ -74,10 +87,10 @@ export async function trainFlow(
   }
 }
 
-function withThresholds(config: FlowConfig, examples: readonly FlowExample[]): FlowConfig {
+function withThresholds(config: FlowConfig, examples: Examples): FlowConfig {
   const conditions = Object.entries(config.conditions).map(([name, spec]) => {
     if (spec.kind !== 'levels' || spec.thresholds) return [name, spec] as const;
-    const tracks = examples.map((example) => example.tracks[name]);
+    const tracks = examples.map((example) => cutTrack(example, name));
     return [name, { ...spec, thresholds: fitThresholds(tracks, spec.buckets) }] as const;
   });
   return { ...config, conditions: Object.fromEntries(conditions) };
@@ -87,7 +100,9 @@ function checkCorpus(config: FlowConfig, corpus: FlowCorpus, isNew: boolean): vo
   const { training, heldOut, gestures = [], codec } = corpus;
   const names = [...config.generates, ...Object.keys(config.conditions)];
   const lacking = names.find(
-    (name) => name !== 'gesture' && [...training, ...heldOut].some(({ tracks }) => !tracks[name]),
+    (name) =>
+      name !== 'gesture' &&
+      [...training, ...heldOut].some((example) => 'tracks' in example && !example.tracks[name]),
   );
   if (lacking)
     throw new Error(`An example lacks "${lacking}"; prepare it with this configuration.`);
@@ -95,7 +110,7 @@ function checkCorpus(config: FlowConfig, corpus: FlowCorpus, isNew: boolean): vo
   const unseen = names.find(
     (name) =>
       name !== 'gesture' &&
-      !training.some(({ tracks }) => tracks[name].values.some(Number.isFinite)),
+      !training.some((example) => cutTrack(example, name).values.some(Number.isFinite)),
   );
   if (unseen)
     throw new Error(

@@ -9,7 +9,9 @@ import {
   mean,
   Module,
   mul,
+  recomputable,
   reshape,
+  scope,
   slice,
   smoothL1,
   sub,
@@ -28,7 +30,7 @@ import {
   type Part,
 } from './config.js';
 import { Decoder, Encoder, History } from './network.js';
-import { Quantizer } from './quantizer.js';
+import { commit, Quantizer } from './quantizer.js';
 
 /** x [batch, frames, channels] with the channels that `indices` names, in that order. */
 function pickChannels(x: Tensor, indices: Tensor): Tensor {
@@ -36,6 +38,9 @@ function pickChannels(x: Tensor, indices: Tensor): Tensor {
   const picked = embedding(transpose(reshape(x, [-1, channels])), indices);
   return reshape(transpose(picked), [batch, frames, -1]);
 }
+
+/** For each part and stage, [rows, codeDim]: the sum of the codes chosen up to it. */
+export type PieceCodes = Tensor[][];
 
 /** The codec of one part of the body. */
 class PartCodec extends Module {
@@ -97,13 +102,29 @@ class PartCodec extends Module {
     return add(mul(this.decoder.run(latent, history), this.scale), this.mean);
   }
 
-  loss(features: Tensor, stages: number, learning: boolean): Tensor {
+  /** Moves the codes once for all of a batch's pieces, and gives each piece its own `totals`. */
+  learnCodes(pieces: readonly Tensor[], stages: number): Tensor[][] {
+    const latents = pieces.map((features) =>
+      scope(() => reshape(this.encoder.run(this.normalise(features)), [-1, this.config.codeDim])),
+    );
+    const { totals } = this.quantizer.quantise(concat(latents, 0), stages, true);
+    let end = 0;
+    return latents.map(({ shape: [rows] }) => {
+      end += rows;
+      return totals.map((total) => slice(total, 0, end - rows, end));
+    });
+  }
+
+  /** `quantise` gives the `totals` of a latent [rows, codeDim]. */
+  loss(features: Tensor, quantise: (latent: Tensor) => readonly Tensor[]): Tensor {
     const { commitmentWeight, velocityWeight, accelerationWeight, codeDim } = this.config;
-    const target = this.normalise(features);
-    const latent = this.encoder.run(target);
-    const quantised = this.quantizer.quantise(reshape(latent, [-1, codeDim]), stages, learning);
-    let error = sub(this.decoder.run(reshape(quantised.values, latent.shape)), target);
-    let loss = mul(quantised.commitment, commitmentWeight);
+    const target = recomputable(features, (x) => this.normalise(x));
+    const latent = recomputable(target, (x) => this.encoder.run(x));
+    const rows = reshape(latent, [-1, codeDim]);
+    const { values, commitment } = commit(rows, quantise(rows));
+    const decoded = recomputable(reshape(values, latent.shape), (x) => this.decoder.run(x));
+    let error = sub(decoded, target);
+    let loss = mul(commitment, commitmentWeight);
     // The weights multiply the differences, which are too small to reach smooth L1's elbow.
     for (const weight of [1, velocityWeight, accelerationWeight]) {
       loss = add(loss, smoothL1(mul(error, weight), error.device.zeros(error.shape)));
@@ -197,15 +218,36 @@ export class Codec extends Module {
 
   /** The mean of the parts' losses. Given `stages`, this is a training step, and codes move. */
   loss(features: Tensor, stages?: readonly number[]): Tensor {
-    const losses = this.codecs.map((codec, i) =>
-      reshape(codec.loss(features, stages?.[i] ?? codec.part.stages, stages !== undefined), [1]),
+    return this.meanOverParts((codec, i) =>
+      codec.loss(
+        features,
+        (latent) =>
+          codec.quantizer.quantise(latent, stages?.[i] ?? codec.part.stages, !!stages).totals,
+      ),
     );
-    return mean(concat(losses, 0));
+  }
+
+  /**
+   * A training step in pieces. Codes follow the whole batch, as in `loss`, so a first pass encodes
+   * every piece. It gives what `pieceLoss` needs for each.
+   */
+  learnCodes(pieces: readonly Tensor[], stages: readonly number[]): PieceCodes[] {
+    const parts = this.codecs.map((codec, i) => scope(() => codec.learnCodes(pieces, stages[i])));
+    return pieces.map((_, piece) => parts.map((totals) => totals[piece]));
+  }
+
+  pieceLoss(features: Tensor, codes: PieceCodes): Tensor {
+    return this.meanOverParts((codec, i) => codec.loss(features, () => codes[i]));
   }
 
   override dispose(): void {
     for (const codec of this.codecs) codec.dispose();
     this.assembly.dispose();
+  }
+
+  private meanOverParts(lossOf: (codec: PartCodec, index: number) => Tensor): Tensor {
+    const losses = this.codecs.map((codec, i) => reshape(lossOf(codec, i), [1]));
+    return mean(concat(losses, 0));
   }
 
   private get codecs(): PartCodec[] {

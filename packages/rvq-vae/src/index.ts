@@ -18,4 +18,4 @@ export {
   type Features,
 } from './features.js';
 export type { History } from './network.js';
-export { expectSameCodec, trainCodec } from './train.js';
+export { expectSameCodec, trainCodec, type StoredFeatures } from './train.js';

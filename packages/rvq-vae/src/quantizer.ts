@@ -27,11 +27,22 @@ const DECAY = 0.99;
 const DEAD_SHARE = 0.05;
 
 export interface Quantised {
-  /** [rows, codeDim]. Gradients pass straight through to the latent. */
-  values: Tensor;
+  /** For each stage, [rows, codeDim]: the sum of the codes chosen up to it. */
+  totals: Tensor[];
   /** int32 [rows, stages] */
   codes: Tensor;
-  commitment: Tensor;
+}
+
+/** The quantised rows, through which gradients pass straight to `latent`, and its pull towards them. */
+export function commit(
+  latent: Tensor,
+  totals: readonly Tensor[],
+): { values: Tensor; commitment: Tensor } {
+  const commitments = totals.map((total) => reshape(squaredError(latent, total), [1]));
+  return {
+    values: add(latent, sub(totals[totals.length - 1], detach(latent))),
+    commitment: mean(concat(commitments, 0)),
+  };
 }
 
 /** Each stage codes what the stages before it left over. Codes follow a moving average. */
@@ -50,25 +61,20 @@ export class Quantizer extends Module {
   /** Quantises [rows, codeDim] with the first `stages`; when `learning`, also moves their codes. */
   quantise(latent: Tensor, stages: number, learning = false): Quantised {
     const codes: Tensor[] = [];
-    const commitments: Tensor[] = [];
+    const totals: Tensor[] = [];
     let total = latent.device.zeros(latent.shape);
-    for (let stage = 0; stage < stages; stage++) {
-      noGradient(() => {
+    return noGradient(() => {
+      for (let stage = 0; stage < stages; stage++) {
         const residual = sub(latent, total);
         if (learning) this.revive(stage, residual);
         const book = this.book(stage);
         const nearest = nearestCode(residual, book);
-        total = add(total, embedding(book, nearest));
+        totals.push((total = add(total, embedding(book, nearest))));
         codes.push(reshape(nearest, [-1, 1]));
         if (learning) this.follow(stage, residual, nearest);
-      });
-      commitments.push(reshape(squaredError(latent, total), [1]));
-    }
-    return {
-      values: add(latent, sub(total, detach(latent))),
-      codes: concat(codes, 1),
-      commitment: mean(concat(commitments, 0)),
-    };
+      }
+      return { totals, codes: concat(codes, 1) };
+    });
   }
 
   /** The codes of all stages as one table, in which stage s starts at row `s * codebookSize`. */

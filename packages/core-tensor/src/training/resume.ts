@@ -1,0 +1,77 @@
+// A run goes on only with what it began with: anything else would give weights that no one run gives.
+import { isObject, type RunState } from './state.js';
+import type { LoopOptions } from './task.js';
+
+export const HELD_OUT_BATCHES = 4;
+
+/** All the options that decide the result. `microBatch`, `recompute` and the device do not. */
+export function settingsOf(options: LoopOptions): Record<string, unknown> {
+  const { inputs, seed, batch, frames, learningRate, warmup, reportEvery, steps } = options;
+  const { schedule = 'trapezoid', heldOutBatches = HELD_OUT_BATCHES, keep = 'last' } = options;
+  return {
+    inputs,
+    seed,
+    batch,
+    frames,
+    learningRate,
+    schedule,
+    warmup,
+    reportEvery,
+    heldOutBatches,
+    keep,
+    steps,
+  };
+}
+
+/** Throws, naming the first thing that has changed. Only the steps may, and only upwards. */
+export function expectSameRun(saved: RunState, config: unknown, options: LoopOptions): void {
+  const settings = settingsOf(options);
+  const steps = Math.min(options.steps, Number(saved.settings?.steps));
+  const change = saved.settings && firstDifference(saved.settings, { ...settings, steps });
+  if (change?.path[0] === 'inputs') {
+    throw new Error(
+      `The saved run began with another ${change.path[1] ?? 'input'}; resume it with the one it began with.`,
+    );
+  }
+  const other = firstDifference(saved.config, config);
+  if (other) {
+    throw new Error(
+      `The saved run has another configuration: ${other.path.join('.')} ${describe(other)}; resume it with the one it began with.`,
+    );
+  }
+  if (change) {
+    const name = change.path[0].replace(/[A-Z]/g, (letter) => `-${letter.toLowerCase()}`);
+    throw new Error(
+      `The saved run has other options: ${name} ${describe(change)}; resume it with those it began with.`,
+    );
+  }
+  if (saved.step > options.steps)
+    throw new Error(`Training has already run ${saved.step} steps; ask for more.`);
+}
+
+interface Difference {
+  path: string[];
+  saved: unknown;
+  given: unknown;
+}
+
+function describe({ saved, given }: Difference): string {
+  const show = (value: unknown): string =>
+    value === undefined ? 'not given' : isObject(value) ? 'given' : JSON.stringify(value);
+  return `was ${show(saved)} and is now ${show(given)}`;
+}
+
+/** The path to the first value in which two JSON values differ, and that value in each. */
+function firstDifference(
+  saved: unknown,
+  given: unknown,
+  path: string[] = [],
+): Difference | undefined {
+  if (!isObject(saved) || !isObject(given))
+    return saved === given ? undefined : { path, saved, given };
+  for (const key of new Set([...Object.keys(given), ...Object.keys(saved)])) {
+    const difference = firstDifference(saved[key], given[key], [...path, key]);
+    if (difference) return difference;
+  }
+  return undefined;
+}
