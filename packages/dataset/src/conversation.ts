@@ -15,7 +15,7 @@ export interface Conversation {
 }
 
 /** Recorders stop a little apart. A wider gap means that the tracks do not belong together. */
-const MAX_GAP_SECONDS = 1;
+export const MAX_GAP_SECONDS = 1;
 
 /**
  * Cuts all four tracks, which start together, to the whole frames that they share. Motions at

@@ -29,6 +29,8 @@ export { isMapFor, type JointMap, parseJointMap } from './retarget/joint-map.js'
 export type { RigClip, RigNode, RigPose } from './retarget/rig.js';
 export { readBvh, type BvhOptions } from './files/bvh-read.js';
 export { writeBvh } from './files/bvh-write.js';
+export type { NumberArray } from './files/npy.js';
+export { NpzArchive, packNpz } from './files/npz-archive.js';
 export { NPZ_LAYOUTS, npzFrameRate, type NpzLayout } from './files/npz-layouts.js';
 export { npzLayout, readNpz, type NpzOptions } from './files/npz-read.js';
 export { writeNpz, type NpzWriteOptions } from './files/npz-write.js';

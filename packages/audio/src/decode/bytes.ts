@@ -5,7 +5,8 @@ export interface ByteFile {
   read(start: number, length: number): Promise<Uint8Array>;
 }
 
-export function toByteFile(data: Uint8Array | ArrayBuffer | Blob): ByteFile {
+export function toByteFile(data: Uint8Array | ArrayBuffer | Blob | ByteFile): ByteFile {
+  if ('read' in data) return data;
   if (data instanceof Blob) {
     return {
       size: data.size,

@@ -5,12 +5,17 @@ const REASONS: Partial<Record<string, string>> = {
   EACCES: 'It may not be read; check its permissions.',
 };
 
+/** What went wrong, without the path that Node puts in its own messages. */
+export function reasonOf(error: unknown): string {
+  const { code = '', message } = error as NodeJS.ErrnoException;
+  return REASONS[code] ?? message;
+}
+
 /** Runs `work`, and begins any error with the path at fault. */
 export async function naming<T>(path: string, work: () => T | Promise<T>): Promise<T> {
   try {
     return await work();
   } catch (cause) {
-    const { code = '', message } = cause as NodeJS.ErrnoException;
-    throw new Error(`${path}: ${REASONS[code] ?? message}`, { cause });
+    throw new Error(`${path}: ${reasonOf(cause)}`, { cause });
   }
 }

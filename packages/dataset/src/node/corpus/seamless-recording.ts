@@ -1,0 +1,87 @@
+import type { Interval } from '@dyad/audio';
+import { type Motion, readNpz } from '@dyad/smplx';
+import { seamlessRate } from './frame-rate.js';
+import { blaming, type RecordingError } from './problems.js';
+import { StoredRecording, type Tracks } from './recording.js';
+import { type Notes, parseNotes } from './seamless-json.js';
+import type { StoredFile } from './stored-file.js';
+import type { Annotation, ReadOptions, Utterance, VideoFacts } from './types.js';
+import { readVideoFacts } from './video.js';
+
+export interface SeamlessFiles extends Tracks {
+  notes?: StoredFile;
+  video?: StoredFile;
+}
+
+/** Words this long after the last voice activity show that its detector gave up. */
+const UNHEARD_SECONDS = 30;
+
+export class SeamlessRecording extends StoredRecording<SeamlessFiles> {
+  #partner?: SeamlessRecording;
+
+  /** Each one's sound is then a second witness to the other's frame rate. */
+  pairWith(partner: SeamlessRecording): void {
+    [this.#partner, partner.#partner] = [partner, this];
+  }
+
+  protected async readMotion(file: StoredFile, { up, hands }: ReadOptions): Promise<Motion> {
+    // The axes are known, so a badly tracked pose is not asked about them.
+    const motion = readNpz(await file.bytes(), { up: up ?? '-y', hands });
+    const seconds = await this.seconds();
+    const fps = seamlessRate({
+      frames: motion.frames,
+      vendor: this.id.split('_')[0],
+      seconds: [seconds, (await this.#partner?.seconds()) ?? 0],
+      video: (await this.video().catch(() => undefined))?.fps,
+    });
+    if (fps) return { ...motion, fps };
+    throw new Error(
+      `The frame rate is unknown: ${motion.frames} frames in ${seconds.toFixed(2)} s of audio fit no camera. Put the video beside it.`,
+    );
+  }
+
+  override async video(): Promise<VideoFacts | undefined> {
+    return this.files.video && blaming(this.id, this.files.video, readVideoFacts);
+  }
+
+  override async transcript(): Promise<Utterance[] | undefined> {
+    return (await this.notes())?.transcript;
+  }
+
+  override async voiceActivity(): Promise<Interval[] | undefined> {
+    return (await this.notes())?.voiceActivity;
+  }
+
+  override async annotations(): Promise<Record<string, Annotation[]>> {
+    return (await this.notes())?.annotations ?? {};
+  }
+
+  override async oddities(): Promise<string[]> {
+    const failure = ({ reason }: RecordingError): string => reason;
+    const found = [
+      await this.notes().then(oddityOfNotes, failure),
+      await this.video().then(oddityOfVideo, failure),
+    ];
+    return found.filter((reason) => reason !== undefined);
+  }
+
+  private notes(): Promise<Notes | undefined> {
+    return this.optional(this.files.notes, parseNotes);
+  }
+}
+
+function oddityOfNotes(notes?: Notes): string | undefined {
+  if (!notes) return 'The .json is missing, so there is no transcript or voice activity.';
+  const { transcript = [], voiceActivity = [] } = notes;
+  const lastEnd = (spans: Partial<Interval>[]): number =>
+    spans.reduce((last, { end = 0 }) => Math.max(last, end), 0);
+  const [heard, said] = [lastEnd(voiceActivity), lastEnd(transcript.flatMap(({ words }) => words))];
+  if (heard === 0 && said > 0) return 'The voice activity is empty, though there are words.';
+  if (said - heard <= UNHEARD_SECONDS) return undefined;
+  return `The voice activity stops at ${heard.toFixed(0)} s, though words go on to ${said.toFixed(0)} s.`;
+}
+
+function oddityOfVideo(video?: VideoFacts): string | undefined {
+  if (!video || (video.width <= video.height && video.rotation === 0)) return undefined;
+  return `The video is ${video.rotation ? 'rotated' : 'landscape'} (${video.width}x${video.height}), which spoils the body's fit.`;
+}

@@ -1,0 +1,66 @@
+// Words and labels with their times, as BEAT2 and GENEA keep them.
+import { quoted } from './table.js';
+import type { Annotation, Utterance } from './types.js';
+
+/** A longer pause between two words ends an utterance. */
+const PAUSE_SECONDS = 0.5;
+
+const secondsIn = (cell = ''): number => (cell.trim() ? Number(cell.replace(',', '.')) : NaN);
+const linesOf = (text: string): string[] =>
+  text.split(/[\r\n]+/).filter((line) => /[^\s,;"]/.test(line));
+
+/** Lines whose cells `pick` turns into a start, an end and a text. A first row of names is passed over. */
+function parseSpans(text: string, pick: (cells: string[]) => string[]): Annotation[] {
+  return linesOf(text).flatMap((line, row) => {
+    const cells = line.trim().split(line.includes('\t') ? '\t' : /\s+/);
+    const [from, to, ...words] = pick(cells.map((cell) => cell.replace(/^"(.*)"$/, '$1').trim()));
+    const [start, end] = [secondsIn(from), secondsIn(to)];
+    if (Number.isFinite(start + end)) return { start, end, text: words.join(' ').trim() };
+    if (row === 0 && /start/i.test(from ?? '')) return [];
+    throw new Error(
+      `The line ${quoted(line)} has no start and end in seconds; separate its cells with tabs.`,
+    );
+  });
+}
+
+/** GENEA's `.tsv`: start, end, word. */
+export const parseWordList = (text: string): Utterance[] =>
+  utterancesOf(parseSpans(text, (cells) => cells));
+
+/** BEAT2's `sem`: kind of gesture, start, end, and more. */
+export const parseGestureKinds = (text: string): Annotation[] =>
+  parseSpans(text, ([kind, start, end]) => [start, end, kind]);
+
+/**
+ * The tier "words" of a Praat TextGrid. Its long and short forms have the same strings and numbers
+ * in the same order, and differ only in the labels between them.
+ */
+export function parseTextGrid(text: string): Utterance[] {
+  const tokens = text.match(/"[^"]*"(?:"[^"]*")*|(?<=^|[\s=])-?\d\S*/g) ?? [];
+  const tier = tokens.findIndex(
+    (token, i) => /^"IntervalTier"$/i.test(token) && /^"(.* )?words"$/i.test(tokens[i + 1] ?? ''),
+  );
+  if (tier < 0) throw new Error('The TextGrid has no tier "words"; name the tier of words so.');
+  const words: Annotation[] = [];
+  const count = Number(tokens[tier + 4]);
+  for (let at = tier + 5; words.length !== count; at += 3) {
+    const [start, end, label] = [secondsIn(tokens[at]), secondsIn(tokens[at + 1]), tokens[at + 2]];
+    if (!Number.isFinite(start + end) || !label?.startsWith('"'))
+      throw new Error('The TextGrid is damaged or cut short; download it again.');
+    words.push({ start, end, text: label.slice(1, -1).replaceAll('""', '"').trim() });
+  }
+  return utterancesOf(words);
+}
+
+function utterancesOf(words: Annotation[]): Utterance[] {
+  const utterances: Utterance[] = [];
+  for (const word of words.filter(({ text }) => text).sort((x, y) => x.start - y.start)) {
+    const last = utterances.at(-1);
+    if (last && word.start - last.end <= PAUSE_SECONDS) {
+      last.words.push(word);
+      last.text += ` ${word.text}`;
+      last.end = Math.max(last.end, word.end);
+    } else utterances.push({ ...word, words: [word] });
+  }
+  return utterances;
+}
