@@ -41,13 +41,29 @@ export async function writeTogether<Result>(
   write: (staged: (name: string) => string) => Promise<Result>,
 ): Promise<Result> {
   const paths = names.map((name) => join(folder, name));
-  const created = mkdirSync(resolve(folder), { recursive: true });
+  return withStaging(folder, async (staging) => {
+    refuseFolders(paths);
+    const places = new Map(names.map((name, place) => [name, place]));
+    const staged = (name: string): string => join(staging, String(places.get(name)));
+    const result = await write(staged);
+    for (const path of paths) mkdirSync(dirname(path), { recursive: true });
+    names.forEach((name, i) => renameSync(staged(name), paths[i]));
+    return result;
+  });
+}
+
+export function refuseFolders(paths: readonly string[]): void {
   const blocked = paths.find((path) => statSync(path, { throwIfNoEntry: false })?.isDirectory());
   if (blocked) throw new Error(`${blocked} is a folder; move it away, or choose another name.`);
-  const staging = mkdtempSync(join(folder, '.partial-'));
-  const places = new Map(names.map((name, place) => [name, place]));
-  const staged = (name: string): string => join(staging, String(places.get(name)));
+}
 
+/** Lends `work` a hidden folder inside `folder`. If it fails, neither that nor a new `folder` stays. */
+export async function withStaging<Result>(
+  folder: string,
+  work: (staging: string) => Promise<Result>,
+): Promise<Result> {
+  const created = mkdirSync(resolve(folder), { recursive: true });
+  const staging = mkdtempSync(join(folder, '.partial-'));
   const abandon = (): void => {
     rmSync(staging, { recursive: true, force: true });
     if (created) removeEmptyFolders(resolve(folder), created);
@@ -58,10 +74,8 @@ export async function writeTogether<Result>(
   };
   for (const signal of SIGNALS) process.once(signal, interrupt);
   try {
-    const result = await write(staged);
-    for (const path of paths) mkdirSync(dirname(path), { recursive: true });
-    names.forEach((name, i) => renameSync(staged(name), paths[i]));
-    rmdirSync(staging);
+    const result = await work(staging);
+    rmSync(staging, { recursive: true });
     return result;
   } catch (error) {
     abandon();

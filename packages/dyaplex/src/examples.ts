@@ -57,20 +57,37 @@ export async function prepareExample(
 
 /** Invalid frames are withheld, not cut out, which would shear the motion from the audio. */
 export async function tokenise({ motion, ...rest }: Example, codec: Codec): Promise<Passage> {
+  return { ...rest, codes: await codesOf(motion, codec) };
+}
+
+async function codesOf(motion: readonly Features[], codec: Codec): Promise<Int32Array> {
+  const [{ steps: frames }] = motion;
   const people = [];
   for (const { values } of motion) people.push(await encodeFeatures(codec, values));
-  const slots = people[0].length / rest.frames;
-  const codes = new Int32Array(rest.frames * 2 * slots).fill(WITHHELD);
+  const slots = people[0].length / frames;
+  const codes = new Int32Array(frames * 2 * slots).fill(WITHHELD);
   people.forEach((own, speaker) => {
-    for (let frame = 0; frame < rest.frames; frame++) {
+    for (let frame = 0; frame < frames; frame++) {
       if (!motion[speaker].valid[frame]) continue;
       codes.set(own.subarray(frame * slots, (frame + 1) * slots), (2 * frame + speaker) * slots);
     }
   });
-  return { ...rest, codes };
+  return codes;
 }
 
-/** The file that the PyTorch trainer reads. `source` names the conversation. */
+/** The file of A's and B's codes that both trainers read. `source` names the conversation. */
+export async function encodeTokens(
+  motion: readonly Features[],
+  codec: Codec,
+  source: string,
+): Promise<Uint8Array> {
+  const [{ steps }] = motion;
+  const data = await codesOf(motion, codec);
+  const codes = { shape: [steps, 2, data.length / steps / 2], data };
+  return encodeCheckpoint({ kind: 'tokens', config: {}, data: source, tensors: { codes } });
+}
+
+/** The shard that both trainers read. `source` names the conversation. */
 export function encodeExample(
   example: Example,
   { tower }: DyaPlexConfig,

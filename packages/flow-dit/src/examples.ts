@@ -161,7 +161,7 @@ export function checkEmotion(name: string, { values }: Track): void {
     throw new Error(`The ${name} reaches ${stray.toFixed(2)}; scale it to lie from -1 to 1.`);
 }
 
-/** The file that the PyTorch trainer reads: track `name` of example i is the tensor `i.name`. */
+/** The shard that both trainers read: track `name` of example i is the tensor `i.name`. */
 export function encodeFlowExamples(examples: readonly FlowExample[], source: string): Uint8Array {
   const tensors: HostTensors = {};
   examples.forEach(({ tracks }, i) => {

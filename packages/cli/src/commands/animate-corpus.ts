@@ -1,22 +1,39 @@
-import { writeFile } from 'node:fs/promises';
-import { basename, join, resolve } from 'node:path';
-import { encodeWav, SAMPLE_RATE } from '@dyad/audio';
-import { drawStrangers, seedFor, type Person } from '@dyad/dataset';
 import {
-  findMembers,
-  listCorpus,
-  readConversation,
-  readMotionFile,
-  type MotionFileOptions,
-} from '@dyad/dataset/node';
+  existsSync,
+  mkdirSync,
+  readFileSync,
+  renameSync,
+  rmdirSync,
+  rmSync,
+  readdirSync,
+  writeFileSync,
+} from 'node:fs';
+import { join } from 'node:path';
+import { encodeWav, SAMPLE_RATE } from '@dyad/audio';
+import { rankFrom, seedFor, shareOf, type Person } from '@dyad/dataset';
+import type { Pair } from '@dyad/dataset/node';
 import { loopMotion, placeLike, sliceMotion, writeNpz, type Motion } from '@dyad/smplx';
-import { withAnimator, type Animator, type ModelOptions } from '../animator.js';
+import { checkpointPath, withAnimator, type Animator, type ModelOptions } from '../animator.js';
 import { describeError } from '../errors.js';
 import { readMotionOptions, refuseUnusedMap, type MotionFlags } from '../motion-files.js';
-import { refuseToReplace, refuseToReplaceInputs, writeTogether } from '../outputs.js';
+import { refuseFolders, refuseToReplace, refuseToReplaceInputs } from '../outputs.js';
+import {
+  describeDropped,
+  firstSplit,
+  openPairs,
+  readStranger,
+  smoothingFor,
+  stampOfPair,
+  strangersOf,
+  usePair,
+  type Dropped,
+  type PairFlags,
+  type Processing,
+} from '../pairs.js';
+import { noteRankDone, shareJob, stampOf } from '../parts.js';
 import { withProgress } from '../progress.js';
 
-export interface CorpusOptions extends ModelOptions, MotionFlags {
+export interface CorpusOptions extends ModelOptions, MotionFlags, PairFlags {
   out: string;
   seconds?: number;
   seed: number;
@@ -24,9 +41,22 @@ export interface CorpusOptions extends ModelOptions, MotionFlags {
   json?: boolean;
 }
 
+/** What every conversation of a run is animated with. */
+interface Stage {
+  animator: Animator;
+  processing: Processing;
+  seconds: number;
+  seed: number;
+  seesPartner: boolean;
+  /** Empty unless the partners are shuffled. */
+  strangers: Map<Pair, Pair>;
+}
+
 /** DyaPlex is scored on the start of each conversation. */
 const PAPER_SECONDS = 20;
 const FILES = ['a.npz', 'b.npz', 'a.wav', 'b.wav'];
+/** In a part, it stands in the place of a conversation's files and says why. */
+const DROPPED = 'dropped.txt';
 const PARTNERS = new Map([
   [undefined, 'both people'],
   ['true', 'B beside the real A'],
@@ -36,6 +66,7 @@ const PARTNERS = new Map([
 /** Makes a corpus of generated conversations from a real one: what `dyad eval` scores. */
 export async function animateCorpus(corpus: string, options: CorpusOptions): Promise<void> {
   const { out, seed } = options;
+  const rank = rankFrom(process.env);
   const partner = options.partner?.toLowerCase();
   if (!PARTNERS.has(partner)) {
     throw new Error(
@@ -43,60 +74,141 @@ export async function animateCorpus(corpus: string, options: CorpusOptions): Pro
     );
   }
   const seconds = options.seconds ?? (partner ? PAPER_SECONDS : Infinity);
-  const folders = (await listCorpus(corpus)).map((folder) => resolve(folder));
-  const strangers = partner === 'shuffled' ? drawStrangers(folders, seed) : [];
-  const names = folders.flatMap((folder) => FILES.map((file) => join(basename(folder), file)));
-  // Whole folders, since a new b.npz would also hide a real b.glb.
-  refuseToReplaceInputs([out, ...folders.map((folder) => join(out, basename(folder)))], folders);
-  if (!options.force) {
-    refuseToReplace(
-      names.map((name) => join(out, name)),
-      'pass --force to replace it, or choose another folder',
-    );
-  }
+  const opened = await openPairs(corpus, options);
+  const pairs = (!options.split && firstSplit(opened.pairs, ['test', 'dev'])) || opened.pairs;
+  const strangers = partner === 'shuffled' ? strangersOf(pairs, seed) : new Map<Pair, Pair>();
+  refuseToOverwrite(pairs, options);
+  const processing = {
+    files: await readMotionOptions(options),
+    smoothing: smoothingFor(opened, options),
+  };
 
-  const files = await readMotionOptions(options);
   await withAnimator(options, async (animator, device) => {
-    await writeTogether(out, names, (staged) =>
-      withProgress('Animating', folders.length, async (update) => {
-        for (const [index, folder] of folders.entries()) {
-          const { name, ...people } = await readConversation(folder, files);
-          const [a, b] = [people.a, people.b].map((person) => opening(person, seconds));
-          const stranger = strangers.at(index);
-          if (stranger) a.motion = await borrowPartner(stranger, a, files);
-          const motions = await generate(animator, a, b, !!partner, seedFor(name, seed)).catch(
-            (error: unknown) => {
-              throw new Error(`${folder}: ${describeError(error)}`, { cause: error });
-            },
-          );
-          const contents = [
-            ...motions.map((motion) => writeNpz(motion)),
-            encodeWav([a.audio]),
-            encodeWav([b.audio]),
-          ];
-          for (const [i, file] of FILES.entries())
-            await writeFile(staged(join(name, file)), contents[i]);
-          update(index + 1);
-        }
-        refuseUnusedMap();
-      }),
-    );
+    const stage = { animator, processing, seconds, seed, seesPartner: !!partner, strangers };
+    const own = shareOf(pairs, rank);
+    const dropped = await shareJob(rank, {
+      folder: out,
+      inputs: [settingsOf(options), pairs.map((pair) => [pair.name, stampOfPair(pair)])],
+      work: (part) =>
+        withProgress('Animating', own.length, async (update) => {
+          for (const [index, pair] of own.entries()) {
+            const made = await animatePair(pair, stage);
+            const files = 'dropped' in made ? { [DROPPED]: made.dropped } : made.files;
+            mkdirSync(join(part, pair.name));
+            for (const [file, bytes] of Object.entries(files))
+              writeFileSync(join(part, pair.name, file), bytes);
+            update(index + 1);
+          }
+          if (own.length === pairs.length) refuseUnusedMap();
+        }),
+      merge: async (parts) => moveIn(pairs, parts, out),
+    });
+    if (!dropped) return noteRankDone(rank);
 
-    const conversations = folders.length;
+    const conversations = pairs.length - dropped.length;
+    const splits = [...new Set(pairs.flatMap(({ split }) => split ?? []))];
+    if (options.json) {
+      const { info } = device;
+      const report = {
+        out,
+        conversations,
+        splits,
+        dropped,
+        partner: partner ?? null,
+        seconds,
+        seed,
+        device: info,
+      };
+      return console.log(JSON.stringify(report));
+    }
     const span = Number.isFinite(seconds) ? `the first ${seconds} s` : 'all';
+    const from = splits.length > 0 ? ` from ${splits.join(' and ')}` : '';
     console.log(
-      options.json
-        ? JSON.stringify({
-            out,
-            conversations,
-            partner: partner ?? null,
-            seconds,
-            seed,
-            device: device.info,
-          })
-        : `Animated ${PARTNERS.get(partner)} for ${span} of ${conversations} conversations on ${device.info.name}, with seed ${seed}, in ${out}.`,
+      `Animated ${PARTNERS.get(partner)} for ${span} of ${conversations} conversations${from} on ${device.info.name}, with seed ${seed}, in ${out}.`,
     );
+    for (const line of describeDropped(dropped)) console.log(line);
   });
+}
+
+function refuseToOverwrite(pairs: Pair[], { out, force }: CorpusOptions): void {
+  const folders = pairs.map(({ name }) => join(out, name));
+  const paths = folders.flatMap((folder) => FILES.map((file) => join(folder, file)));
+  // Whole folders, since a new b.npz would also hide a real b.glb.
+  refuseToReplaceInputs(
+    [out, ...folders],
+    pairs.map(({ folder }) => folder),
+  );
+  if (!force) refuseToReplace(paths, 'pass --force to replace it, or choose another folder');
+  refuseFolders(paths);
+}
+
+/** The options that decide the motion, each with the state of the file that it names, if it does. */
+function settingsOf(options: CorpusOptions): string {
+  const deciding = Object.entries({ ...options, model: checkpointPath(options.model) })
+    .filter(([name]) => !['out', 'force', 'json', 'device'].includes(name))
+    .sort(([one], [other]) => (one < other ? -1 : 1));
+  return JSON.stringify(
+    deciding.map(([name, value]) => ({ [name]: value })),
+    (name, value: unknown) =>
+      typeof value === 'string' && name !== 'partner' && existsSync(value)
+        ? `${value} ${stampOf(value)}`
+        : value,
+  );
+}
+
+async function animatePair(
+  pair: Pair,
+  stage: Stage,
+): Promise<{ files: Record<string, Uint8Array> } | Dropped> {
+  const { animator, processing, seconds, seed, seesPartner, strangers } = stage;
+  const people = await usePair(pair, processing, ({ a, b }) =>
+    [a, b].map((person) => opening(person, seconds)),
+  );
+  if ('dropped' in people) return people;
+  const [a, b] = people;
+  try {
+    if (strangers.size > 0) a.motion = await borrowPartner(pair, a, stage);
+    const motions = await generate(animator, a, b, seesPartner, seedFor(pair.name, seed));
+    const contents = [
+      ...motions.map((motion) => writeNpz(motion)),
+      encodeWav([a.audio]),
+      encodeWav([b.audio]),
+    ];
+    return { files: Object.fromEntries(FILES.map((file, i) => [file, contents[i]])) };
+  } catch (error) {
+    throw new Error(`${pair.folder ?? pair.name}: ${describeError(error)}`, { cause: error });
+  }
+}
+
+/** Moves every rank's conversations into `out`, and returns those that were left out. */
+function moveIn(pairs: Pair[], parts: string[], out: string): { name: string; reason: string }[] {
+  const made = parts.flatMap((part, rank) =>
+    shareOf(pairs, { rank, worldSize: parts.length }).map(({ name }) => ({
+      name,
+      from: join(part, name),
+    })),
+  );
+  const reasons = new Map(
+    made
+      .filter(({ from }) => existsSync(join(from, DROPPED)))
+      .map(({ name, from }) => [name, readFileSync(join(from, DROPPED), 'utf8')]),
+  );
+  const dropped = pairs.flatMap(({ name }) => {
+    const reason = reasons.get(name);
+    return reason === undefined ? [] : [{ name, reason }];
+  });
+  if (dropped.length === pairs.length)
+    throw new Error(`No conversation can be used. ${describeDropped(dropped)[0]}`);
+  // All of an earlier run goes first, so that a kill here leaves gaps and never a mixture.
+  for (const folder of made.map(({ name }) => join(out, name)).filter(existsSync)) {
+    for (const file of FILES) rmSync(join(folder, file), { force: true });
+    if (readdirSync(folder).length === 0) rmdirSync(folder);
+  }
+  for (const { name, from } of made.filter(({ name }) => !reasons.has(name))) {
+    mkdirSync(join(out, name), { recursive: true });
+    for (const file of FILES) renameSync(join(from, file), join(out, name, file));
+  }
+  return dropped;
 }
 
 function opening({ motion, audio }: Person, seconds: number): Person {
@@ -109,14 +221,13 @@ function opening({ motion, audio }: Person, seconds: number): Person {
 
 /** Another conversation's A, for as long as this one lasts. */
 async function borrowPartner(
-  folder: string,
+  pair: Pair,
   { audio }: Person,
-  files: MotionFileOptions,
+  { strangers, processing }: Stage,
 ): Promise<Motion> {
-  const [path] = await findMembers(folder);
-  const motion = await readMotionFile(path, files);
-  if (motion.frames === 0)
-    throw new Error(`${path}: There are no frames; give a longer recording.`);
+  const motion = await readStranger(pair, 'a', strangers, processing);
+  if (!motion)
+    throw new Error('No other conversation has a partner to lend; give two or more that do.');
   return loopMotion(motion, Math.ceil((audio.length / SAMPLE_RATE) * motion.fps));
 }
 

@@ -19,8 +19,16 @@ import {
 } from '../avatars.js';
 import { controlOptions } from '../flow/controls.js';
 import { motionFileOptions, readMotionOptions, refuseUnusedMap } from '../motion-files.js';
-import { deviceOption, forceOption, jsonOption, secondsOption, seedOption } from '../options.js';
+import {
+  deviceOption,
+  forceOption,
+  jsonOption,
+  refuseOptions,
+  secondsOption,
+  seedOption,
+} from '../options.js';
 import { refuseToReplace, refuseToReplaceInputs, writeTogether } from '../outputs.js';
+import { addPairOptions, pairOptions } from '../pairs.js';
 import { withProgress } from '../progress.js';
 import { animateCorpus, type CorpusOptions } from './animate-corpus.js';
 
@@ -68,7 +76,7 @@ export function animateCommand(): Command {
   for (const option of motionFileOptions())
     command.addOption(option.helpGroup('For motion and avatars from elsewhere:'));
   for (const option of controlOptions()) command.addOption(option.helpGroup('For a flow model:'));
-  return command;
+  return addPairOptions(command);
 }
 
 function run(input: string, audioB: string | undefined, options: Options): Promise<void> {
@@ -80,6 +88,7 @@ function run(input: string, audioB: string | undefined, options: Options): Promi
   }
   if (options.seconds !== undefined)
     throw new Error('--seconds is for a corpus; cut a single recording beforehand.');
+  refuseOptions(options, pairOptions(), 'is for a corpus; leave it out');
   return animateRecording(input, audioB, options);
 }
 

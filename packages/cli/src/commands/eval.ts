@@ -1,6 +1,7 @@
 import { writeFile } from 'node:fs/promises';
 import { basename, dirname, resolve } from 'node:path';
-import { matchClips, type Matches } from '@dyad/dataset/node';
+import { rankFrom } from '@dyad/dataset';
+import type { Matches } from '@dyad/dataset/node';
 import {
   BEAT_PRESETS,
   formatResults,
@@ -27,10 +28,14 @@ import {
   seedOption,
 } from '../options.js';
 import { refuseToReplace, writeTogether } from '../outputs.js';
-import type { Reading, Scoring } from '../scoring/shard.js';
+import { addPairOptions, describeDropped, type PairFlags } from '../pairs.js';
+import { noteRankDone } from '../parts.js';
+import { findJobs } from '../scoring/jobs.js';
+import { scoreInRanks } from '../scoring/ranks.js';
+import type { Reading, Scored, Scoring } from '../scoring/shard.js';
 import { scoreInThreads } from '../scoring/threads.js';
 
-interface Options extends Scoring, MotionFlags {
+interface Options extends Scoring, MotionFlags, PairFlags {
   shuffled?: string[];
   threads?: number;
   format: Format;
@@ -51,7 +56,7 @@ export function evalCommand(): Command {
     .usage('[options] <generated>... <reference>')
     .argument(
       '<folders...>',
-      'corpora or flat folders of motions: a row for each, then the real one',
+      'corpora or flat folders of motions: a row for each, then the real one, which may be Seamless',
     )
     .option(
       '--shuffled <dir>',
@@ -78,7 +83,7 @@ export function evalCommand(): Command {
     .option('--report <html>', 'also write a page with histograms and timelines')
     .addOption(forceOption())
     .action(run);
-  return addMotionFileOptions(command);
+  return addMotionFileOptions(addPairOptions(command));
 }
 
 async function run(folders: string[], options: Options): Promise<void> {
@@ -96,21 +101,39 @@ async function run(folders: string[], options: Options): Promise<void> {
   }
   if (report && !options.force)
     refuseToReplace([report], 'pass --force to replace it, or choose another name');
-  const { clips, unmatched } = await matchClips(reference, [...generated, ...shuffled]);
-  const reading = await readingFor(options);
+  const rank = rankFrom(process.env);
+  const { unmatched, stamps, ...found } = await findJobs(
+    reference,
+    [...generated, ...shuffled],
+    options,
+  );
+  const { seconds, fps, beats, resamples, seed, threads } = options;
+  const whole = {
+    ...found,
+    names: rowNames(generated),
+    scoring: { seconds, fps, beats, resamples, seed },
+    reading: await readingFor(options),
+  };
+  let merged: Scored | undefined;
+  if (rank.worldSize > 1) {
+    merged = await scoreInRanks(whole, { rank, folder: generated[0], stamps, threads });
+    if (!merged) return noteRankDone(rank);
+  }
 
   const score = async (): Promise<Results> => {
-    const results = await scoreInThreads(
-      clips,
-      { names: rowNames(generated), scoring: options, reading },
-      options.threads,
-    );
+    const { evaluation, dropped } = merged ?? (await scoreInThreads(whole, threads));
     refuseUnusedMap();
-    const seconds = Number.isFinite(options.seconds)
-      ? `the first ${options.seconds} s of each clip`
-      : 'whole clips';
-    results.parameters.inputs = { generated, shuffled, reference, span: seconds };
-    results.warnings.push(...describeUnmatched(unmatched));
+    if (dropped.length === whole.jobs.length)
+      throw new Error(`No pair can be scored. ${describeDropped(dropped)[0]}`);
+    const results = evaluation.results();
+    const span = Number.isFinite(seconds) ? `the first ${seconds} s of each clip` : 'whole clips';
+    results.parameters.inputs = { generated, shuffled, reference, span };
+    if (found.corpus?.smoothing)
+      results.parameters.inputs.smoothing = `the reference, by Savitzky-Golay over ${found.corpus.smoothing} s`;
+    results.warnings.push(
+      ...describeUnmatched(unmatched),
+      ...dropped.map(({ name, reason }) => `Not scored: ${name}. ${reason}`),
+    );
     return results;
   };
   // The report's place is made first, so that a mistake in it shows before the long work.

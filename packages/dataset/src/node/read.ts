@@ -29,9 +29,20 @@ export interface PositionOptions extends Pick<
 /** The start of a motion file as its 22 body joints, to be scored. */
 export async function readPositions(
   path: string,
-  { fps, seconds = Infinity, rest, ...options }: PositionOptions,
+  { fps, seconds, rest, ...options }: PositionOptions,
 ): Promise<JointPositions> {
-  const whole = await readMotionFile(path, { ...options, bodyOnly: true });
+  return positionsOf(await readMotionFile(path, { ...options, bodyOnly: true }), {
+    fps,
+    seconds,
+    rest,
+  });
+}
+
+/** The start of a motion as its 22 body joints. */
+export function positionsOf(
+  whole: Motion,
+  { fps, seconds = Infinity, rest }: Pick<PositionOptions, 'fps' | 'seconds' | 'rest'>,
+): JointPositions {
   const start = (motion: Motion, frames: number): Motion =>
     frames < motion.frames ? sliceMotion(motion, 0, frames) : motion;
   // A frame to spare, for the last one to be blended with.

@@ -2,11 +2,13 @@
 import { createHash } from 'node:crypto';
 import { join } from 'node:path';
 import * as z from 'zod';
+import { listIfThere } from './files.js';
 
 export const FORMAT = 2;
 export const MANIFEST = 'manifest.json';
 export const CONFIG = 'config.json';
 export const RECORDS = 'records';
+export const SETTINGS = `${RECORDS}/settings.json`;
 export const TOKENS = 'tokens';
 export const SIDES = ['training', 'heldOut'] as const;
 export const SIDE_FOLDERS = { training: 'training', heldOut: 'held-out' };
@@ -20,8 +22,15 @@ export const sha256 = (content: Uint8Array | string): string =>
 export const shardPath = (folder: string, side: Side, name: string): string =>
   join(folder, SIDE_FOLDERS[side], name + SHARD_EXTENSION);
 
-export const tokenFolder = (folder: string, codec: Uint8Array): string =>
-  join(folder, TOKENS, sha256(codec).slice(0, 16));
+/** Names a codec's tokens, from its checkpoint file. */
+export const codecId = (codec: Uint8Array): string => sha256(codec).slice(0, 16);
+
+export const tokenPath = (folder: string, codec: string, name: string): string =>
+  join(folder, TOKENS, codec, name + SHARD_EXTENSION);
+
+export async function cachedCodecs(folder: string): Promise<string[]> {
+  return (await listIfThere(join(folder, TOKENS))).filter((name) => /^[\da-f]{16}$/.test(name));
+}
 
 const count = z.int().nonnegative();
 const numbers = z.array(z.number());

@@ -5,18 +5,21 @@ import { isDeepStrictEqual } from 'node:util';
 import type { Split } from '../../split.js';
 import { readJsonIfThere } from './files.js';
 import {
+  codecId,
   CONFIG,
   FORMAT,
   MANIFEST,
   manifestSchema,
   RECORDS,
+  SETTINGS,
   sha256,
   SHARD_EXTENSION,
   shardPath,
   SIDE_FOLDERS,
   SIDES,
   stretchesOf,
-  tokenFolder,
+  tokenPath,
+  TOKENS,
   type Manifest,
   type ShardEntry,
   type Side,
@@ -34,7 +37,7 @@ export interface Prepared extends Split<Shard>, Omit<Manifest, Side | 'format'> 
 /** Whether `dyad data prepare` has written to a folder, to the end or not. */
 export function isPrepared(folder: string): boolean {
   const has = (name: string): boolean => existsSync(join(folder, name));
-  return has(join(RECORDS, 'settings.json')) || (has(CONFIG) && has(SIDE_FOLDERS.training));
+  return has(SETTINGS) || (has(CONFIG) && has(SIDE_FOLDERS.training));
 }
 
 /** Opens what `dyad data prepare` wrote. It reads the manifest, and none of the shards. */
@@ -57,10 +60,10 @@ export async function openPrepared(folder: string): Promise<Prepared> {
     folder,
     config,
     async tokens(codec) {
-      const tokens = tokenFolder(folder, codec);
-      const found = await readJsonIfThere(join(tokens, MANIFEST));
+      const id = codecId(codec);
+      const found = await readJsonIfThere(join(folder, TOKENS, id, MANIFEST));
       if (!isDeepStrictEqual(found, { format: FORMAT, fingerprint: manifest.fingerprint })) return;
-      return shards((_, name) => join(tokens, name + SHARD_EXTENSION));
+      return shards((_, name) => tokenPath(folder, id, name));
     },
   };
 }

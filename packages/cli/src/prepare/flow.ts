@@ -1,0 +1,99 @@
+// Shards for a flow model.
+import { readFile } from 'node:fs/promises';
+import type { Device } from '@dyad/core-tensor';
+import type { Person } from '@dyad/dataset';
+import { codecId, type MotionFileOptions, type Recording } from '@dyad/dataset/node';
+import {
+  curveNames,
+  encodeFlowExamples,
+  prepareFlowExamples,
+  type FlowConfig,
+  type Performer,
+} from '@dyad/flow-dit';
+import { annotated, readFlowConfig, readGestures, type FlowConfigOptions } from '../flow/config.js';
+import { GESTURE_CODEC_FILE, GESTURES_FILE, type ShardMaker } from './maker.js';
+
+/** The array and the column in which Seamless has each curve. */
+const SEAMLESS_CURVES: Record<string, [key: string, column: number] | undefined> = {
+  arousal: ['movement:emotion_arousal', 0],
+  valence: ['movement:emotion_valence', 0],
+  gazePitch: ['movement:gaze_encodings', 0],
+  gazeYaw: ['movement:gaze_encodings', 1],
+};
+const FACE_MASK = 'movement:is_valid';
+
+export async function flowMaker(
+  options: FlowConfigOptions,
+  files: MotionFileOptions,
+  device: Device,
+): Promise<ShardMaker> {
+  const { config, codec } = await readFlowConfig(options, device);
+  const gestures = await readGestures(options.gestures, config, files);
+  const codecFile = options.codec === undefined ? undefined : await readFile(options.codec);
+  const { generates, conditions, fps, face, speechTower, dynamism } = config;
+  const specs = Object.entries(conditions);
+  return {
+    config,
+    // The network's sizes do not change a shard, so one folder serves them all.
+    settings: {
+      generates,
+      conditions: Object.fromEntries(specs.map(([name, { width }]) => [name, width])),
+      fps,
+      face,
+      speechTower,
+      dynamism,
+      codec: codecFile && codecId(codecFile),
+    },
+    files: {
+      [GESTURES_FILE]: gestures.length > 0 ? encodeFlowExamples(gestures, 'gestures') : undefined,
+      [GESTURE_CODEC_FILE]: codecFile,
+    },
+    buckets: Object.fromEntries(
+      specs.flatMap(([name, spec]) =>
+        spec.kind === 'levels' && !spec.thresholds ? [[name, spec.buckets]] : [],
+      ),
+    ),
+    async shardOf(conversation, pair) {
+      const people = pair.folder
+        ? await annotated(conversation, pair.folder, config)
+        : {
+            a: await withCurves(conversation.a, pair.a, config),
+            b: await withCurves(conversation.b, pair.b, config),
+          };
+      const examples = await prepareFlowExamples(people, config, { codec });
+      return {
+        bytes: encodeFlowExamples(examples, conversation.name),
+        frames: examples[0].frames,
+        tracks: examples.flatMap(({ tracks }) =>
+          Object.entries(tracks).map(([name, track]) => ({ name, ...track })),
+        ),
+      };
+    },
+  };
+}
+
+/** Seamless's own estimates of emotion and gaze, unknown wherever it lost the face. */
+async function withCurves(
+  person: Person,
+  recording: Recording | undefined,
+  config: FlowConfig,
+): Promise<Performer> {
+  const wanted = curveNames(config).flatMap((name) => {
+    const place = SEAMLESS_CURVES[name];
+    return place ? [{ name, key: place[0], column: place[1] }] : [];
+  });
+  if (!recording || wanted.length === 0) return person;
+  const arrays = await recording.features([FACE_MASK, ...wanted.map(({ key }) => key)]);
+  // The rows are at this recording's rate, which the pair's may not be.
+  const { fps } = await recording.motion({ bodyOnly: true });
+  const curves: Performer['curves'] = {};
+  for (const { name, key, column } of wanted.filter(({ key }) => key in arrays)) {
+    const { shape, values } = arrays[key];
+    const width = values.length / shape[0];
+    curves[name] = Array.from({ length: shape[0] }, (_, row) => [
+      row / fps,
+      arrays[FACE_MASK]?.values[row] === 0 ? NaN : values[row * width + column],
+    ]);
+  }
+  return { ...person, curves };
+}

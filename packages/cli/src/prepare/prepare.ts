@@ -1,0 +1,90 @@
+// `dyad data prepare` as a function, for the commands that need shards too.
+import { readFile } from 'node:fs/promises';
+import { basename, resolve } from 'node:path';
+import type { DeviceKind } from '@dyad/core-tensor';
+import { ALONE, shareOf, SMOOTHING_SECONDS, type Rank } from '@dyad/dataset';
+import { writeShards, type Pair, type ShardSource, type WrittenShards } from '@dyad/dataset/node';
+import { flowConfigOptions, type FlowConfigOptions } from '../flow/config.js';
+import { readMotionOptions, refuseUnusedMap, type MotionFlags } from '../motion-files.js';
+import { readConfig, refuseOptions, withDevice } from '../options.js';
+import { smoothingFor, stampOfPair, usePair, type PairFlags } from '../pairs.js';
+import { digestOf } from '../parts.js';
+import { withProgress } from '../progress.js';
+import { dyaplexMaker, readTokeniser } from './dyaplex.js';
+import { flowMaker } from './flow.js';
+import { GESTURE_CODEC_FILE, GESTURES_FILE, type ShardMaker } from './maker.js';
+import { chooseSides, type Sides } from './sides.js';
+
+export interface PrepareOptions extends FlowConfigOptions, MotionFlags, PairFlags {
+  out: string;
+  model: 'dyaplex' | 'flow';
+  heldOut?: string;
+  device: DeviceKind;
+  force?: boolean;
+}
+
+/** Brings `options.out` up to date with the corpus. For DyaPlex, `options.codec` adds its tokens. */
+export async function prepareCorpus(
+  corpus: string,
+  options: PrepareOptions,
+  rank: Rank = ALONE,
+): Promise<WrittenShards> {
+  const files = await readMotionOptions(options);
+
+  const write = async ({ shardOf, settings, ...maker }: ShardMaker): Promise<WrittenShards> => {
+    const sides = await chooseSides(corpus, options);
+    // The paper's models learn from smoothed motion, whatever the corpus.
+    const smooth = options.smooth ?? (options.preset === 'paper' ? SMOOTHING_SECONDS : undefined);
+    const smoothing = smoothingFor(sides, { smooth });
+    const sources = sourcesOf(sides);
+    const { up, hands, map } = files;
+    const bodyModel = options.bodyModel && digestOf(await readFile(options.bodyModel));
+    const plan = {
+      files: { [GESTURES_FILE]: undefined, [GESTURE_CODEC_FILE]: undefined },
+      ...maker,
+      model: options.model,
+      corpus: basename(resolve(corpus)),
+      settings: { ...settings, smooth: smoothing, up, hands, map, bodyModel },
+      sources,
+      dropped: sides.problems
+        .filter(({ severity }) => severity === 'error')
+        .map(({ id, reason }) => ({ name: id, reason })),
+      make: ({ pair }: Source) =>
+        usePair(pair, { files, smoothing }, (read) => shardOf(read, pair)),
+    };
+    const written = await withProgress('Preparing', shareOf(sources, rank).length, (onProgress) =>
+      writeShards(options.out, plan, { rank, force: options.force, onProgress }),
+    );
+    if (written.read === sources.length) refuseUnusedMap();
+    return written;
+  };
+
+  if (options.model === 'flow')
+    return withDevice(options.device, async (device) =>
+      write(await flowMaker(options, files, device)),
+    );
+  const forFlow = flowConfigOptions().filter(({ long }) => long !== '--codec');
+  refuseOptions(options, forFlow, 'is for a flow model; add --model flow');
+  const { codec } = options;
+  const config = await readConfig(options);
+  if (codec === undefined) return write(dyaplexMaker(config));
+  return withDevice(options.device, async (device) =>
+    write({ ...dyaplexMaker(config), tokeniser: await readTokeniser(codec, config, device) }),
+  );
+}
+
+interface Source extends ShardSource {
+  pair: Pair;
+}
+
+function sourcesOf(sides: Sides): Source[] {
+  // A corpus given with --held-out may number its conversations as the other does.
+  const taken = new Set(sides.training.map(({ name }) => name.toLowerCase()));
+  return (['training', 'heldOut'] as const).flatMap((side) =>
+    sides[side].map((pair) => {
+      const isTaken = side === 'heldOut' && taken.has(pair.name.toLowerCase());
+      const name = isTaken ? `${pair.name}.held-out` : pair.name;
+      return { name, side, stamp: stampOfPair(pair), pair };
+    }),
+  );
+}
