@@ -19,3 +19,5 @@ export { checkCorpus, type CheckOptions, type CorpusReport } from './node/corpus
 export { openCorpus } from './node/corpus/open.js';
 export { RecordingError } from './node/corpus/problems.js';
 export type * from './node/corpus/types.js';
+export { planSeamlessFetch, type FetchOptions, type FetchPlan } from './node/fetch/plan.js';
+export { fetchSeamless, type FetchResult } from './node/fetch/seamless.js';

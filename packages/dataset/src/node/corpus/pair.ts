@@ -7,6 +7,7 @@ import {
   MAX_GAP_SECONDS,
   type Person,
 } from '../../conversation.js';
+import { aspectFault } from '../../processing.js';
 import { RecordingError, warning } from './problems.js';
 import { isSilence, type StoredRecording } from './recording.js';
 import type { Pair, PairFacts, PairMetadata, ReadOptions } from './types.js';
@@ -67,6 +68,9 @@ class StoredPair implements Pair {
       try {
         const side = { id, motion: await recording.motion(options), ...(await recording.listen()) };
         expectSound(side);
+        const video = await recording.video();
+        const fault = video && aspectFault(video);
+        if (fault) throw new RecordingError(id, fault);
         sides.push(side);
       } catch (failure) {
         failures.push(failure);

@@ -21,8 +21,8 @@ export abstract class StoredRecording<Files extends Tracks = Tracks> implements 
     readonly files: Files,
   ) {}
 
-  get bytes(): number {
-    return this.files.motion.size + this.files.audio.size;
+  get paths(): string[] {
+    return [...new Set(Object.values(this.files).map(({ path }: StoredFile) => path))];
   }
 
   get paths(): string[] {

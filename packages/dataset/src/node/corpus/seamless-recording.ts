@@ -1,7 +1,7 @@
 import type { Interval } from '@dyad/audio';
 import { type Motion, readNpz } from '@dyad/smplx';
 import { seamlessRate } from './frame-rate.js';
-import { blaming, type RecordingError } from './problems.js';
+import type { RecordingError } from './problems.js';
 import { StoredRecording, type Tracks } from './recording.js';
 import { type Notes, parseNotes } from './seamless-json.js';
 import type { StoredFile } from './stored-file.js';
@@ -32,7 +32,7 @@ export class SeamlessRecording extends StoredRecording<SeamlessFiles> {
       frames: motion.frames,
       vendor: this.id.split('_')[0],
       seconds: [seconds, (await this.#partner?.seconds()) ?? 0],
-      video: (await this.video().catch(() => undefined))?.fps,
+      video: (await this.video())?.fps,
     });
     if (fps) return { ...motion, fps };
     throw new Error(
@@ -41,7 +41,7 @@ export class SeamlessRecording extends StoredRecording<SeamlessFiles> {
   }
 
   override async video(): Promise<VideoFacts | undefined> {
-    return this.files.video && blaming(this.id, this.files.video, readVideoFacts);
+    return this.files.video && readVideoFacts(this.files.video);
   }
 
   override async transcript(): Promise<Utterance[] | undefined> {
@@ -57,12 +57,11 @@ export class SeamlessRecording extends StoredRecording<SeamlessFiles> {
   }
 
   override async oddities(): Promise<string[]> {
-    const failure = ({ reason }: RecordingError): string => reason;
-    const found = [
-      await this.notes().then(oddityOfNotes, failure),
-      await this.video().then(oddityOfVideo, failure),
-    ];
-    return found.filter((reason) => reason !== undefined);
+    const oddity = await this.notes().then(oddityOf, ({ reason }: RecordingError) => reason);
+    const found = oddity ? [oddity] : [];
+    if (this.files.video && !(await this.video()))
+      found.push('The video is unreadable or has no picture, so its aspect ratio is unknown.');
+    return found;
   }
 
   private notes(): Promise<Notes | undefined> {
@@ -70,7 +69,7 @@ export class SeamlessRecording extends StoredRecording<SeamlessFiles> {
   }
 }
 
-function oddityOfNotes(notes?: Notes): string | undefined {
+function oddityOf(notes?: Notes): string | undefined {
   if (!notes) return 'The .json is missing, so there is no transcript or voice activity.';
   const { transcript = [], voiceActivity = [] } = notes;
   const lastEnd = (spans: Partial<Interval>[]): number =>
@@ -79,9 +78,4 @@ function oddityOfNotes(notes?: Notes): string | undefined {
   if (heard === 0 && said > 0) return 'The voice activity is empty, though there are words.';
   if (said - heard <= UNHEARD_SECONDS) return undefined;
   return `The voice activity stops at ${heard.toFixed(0)} s, though words go on to ${said.toFixed(0)} s.`;
-}
-
-function oddityOfVideo(video?: VideoFacts): string | undefined {
-  if (!video || (video.width <= video.height && video.rotation === 0)) return undefined;
-  return `The video is ${video.rotation ? 'rotated' : 'landscape'} (${video.width}x${video.height}), which spoils the body's fit.`;
 }

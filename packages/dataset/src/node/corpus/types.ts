@@ -61,7 +61,7 @@ export interface Pair extends PairMetadata {
    * valid frame. Throws a `RecordingError` if the pair cannot be used.
    */
   read(options?: ReadOptions): Promise<Conversation>;
-  /** Throws and warns as `read` does, and looks at the other files too, but keeps no audio. */
+  /** Throws and warns as `read` does, but keeps no audio, and judges the video and notes too. */
   check(options?: ReadOptions): Promise<PairFacts>;
 }
 
@@ -86,15 +86,15 @@ export interface Recording {
   participant?: string;
   /** The person's row of Seamless's `participants.csv`, less the scores that are undisclosed. */
   personality?: Record<string, number>;
-  /** Of the motion and the audio together. It changes when a file is replaced by another size. */
-  bytes: number;
+  /** The files on disk that hold it, which may be archives. */
+  paths: string[];
   /** Of the files or archives on disk that it is read from. */
   paths: string[];
   /** Whole, at its true frame rate. */
   motion(options?: ReadOptions): Promise<Motion>;
   /** Whole, mono, at 24 kHz. An empty file has no samples. */
   audio(): Promise<Float32Array>;
-  /** From the header of the video, if that is here. Throws if it is here and unreadable. */
+  /** From the header of the video, if that is here and can be read. */
   video(): Promise<VideoFacts | undefined>;
   /** Nothing if the corpus has none for this recording, as with the next two. */
   transcript(): Promise<Utterance[] | undefined>;

@@ -1,8 +1,8 @@
 import type { StoredFile } from './stored-file.js';
 import type { VideoFacts } from './types.js';
 
-/** Reads an MP4's index alone, wherever in the file that is. */
-export async function readVideoFacts(file: StoredFile): Promise<VideoFacts> {
+/** Reads an MP4's index alone, wherever in the file that is. Nothing if there is no picture. */
+export async function readVideoFacts(file: StoredFile): Promise<VideoFacts | undefined> {
   // Most corpora have no video, and need not wait for this to load.
   const { Input, MP4, CustomSource } = await import('mediabunny');
   const source = new CustomSource({
@@ -12,17 +12,18 @@ export async function readVideoFacts(file: StoredFile): Promise<VideoFacts> {
   const input = new Input({ formats: [MP4], source });
   try {
     const track = await input.getPrimaryVideoTrack();
-    if (!track) throw new Error('There is no video track.');
+    if (!track) return undefined;
     const [width, height, rotation, { averagePacketRate: fps }] = await Promise.all([
       track.getCodedWidth(),
       track.getCodedHeight(),
       track.getRotation(),
       track.computePacketStats(),
     ]);
-    if (!(width * height > 0 && fps >= 1 && fps <= 240)) throw new Error('The track is empty.');
-    return { width, height, rotation, fps };
-  } catch (cause) {
-    throw new Error('The video is unreadable or has no picture; download it again.', { cause });
+    return width * height > 0 && fps >= 1 && fps <= 240
+      ? { width, height, rotation, fps }
+      : undefined;
+  } catch {
+    return undefined;
   } finally {
     input.dispose();
   }
