@@ -182,9 +182,10 @@ export function seamlessTables(takes: Take[]): Record<string, string> {
   };
   return {
     'filelist.csv': table(
-      'file_id,label,split,batch_idx,archive_idx',
-      ({ id, label = 'improvised', split = 'dev', batch = 0, archive = 0 }) => [
-        [id, label, split, batch, archive],
+      'file_id,label,split,batch_idx,archive_idx,has_imitator_movement,has_annotation_1p,has_annotation_3p',
+      ({ id, label = 'improvised', split = 'dev', batch = 0, archive = 0, annotations = {} }) => [
+        [id, label, split, batch, archive, Number(id.startsWith('V00'))],
+        ['1P', '3P'].map((party) => Number(Object.keys(annotations).join().includes(party))),
       ],
     ),
     'interactions.csv': table(

@@ -15,6 +15,7 @@ import { withProgress } from '../progress.js';
 interface Options extends Filters {
   out: string;
   hours: number;
+  annotated?: boolean;
   from?: string;
   allFeatures?: boolean;
   retries: number;
@@ -40,6 +41,7 @@ export function fetchCommand(): Command {
     .addArgument(new Argument('<corpus>', 'which one').choices(['seamless']))
     .option('-o, --out <dir>', 'the folder to fill, or to go on filling', 'seamless')
     .option('--hours <n|all>', 'of conversation, counting what is there', parseHours, 1)
+    .option('--annotated', 'only pairs in which someone is annotated')
     .option('--all-features', "also keypoints, boxes and the face model's latents")
     .option('--from <url>', "a mirror of Meta's server")
     .option('--retries <n>', 'how often to try a request again', parseRetries, 5)
@@ -54,10 +56,9 @@ export function fetchCommand(): Command {
 }
 
 async function run(_corpus: string, options: Options): Promise<void> {
-  const { out, hours, from, allFeatures, retries, force } = options;
+  const { out } = options;
   if (process.stderr.isTTY) console.error('Choosing pairs and measuring them...');
-  const filters = filtersOf(options);
-  const plan = await planSeamlessFetch(out, { hours, filters, from, allFeatures, retries, force });
+  const plan = await planSeamlessFetch(out, { ...options, filters: filtersOf(options) });
   console.error([...describePlan(plan), LICENCE].join('\n'));
 
   let result: FetchResult = { fetched: 0, annotated: 0, notAnnotated: 0, failures: [] };
@@ -87,7 +88,10 @@ function describePlan({ pairs, hours, present, bytes, skipped, options }: FetchP
   return [
     ...skipped.map(({ id, reason }) => `note: ${id} is passed over. ${reason}`),
     `${counted(pairs.length, 'pair')}, ${describeHours(hours)}${isAll ? ', which is all that there is' : ''}.`,
-    `About ${describeBytes(bytes)} to download, without video${present > 0 ? `; ${counted(present, 'pair')} here already` : ''}.`,
+    ...(present > 0 ? [`Here already: ${counted(present, 'pair')}.`] : []),
+    ...(present < pairs.length
+      ? [`About ${describeBytes(bytes)} to download, without video.`]
+      : []),
   ];
 }
 

@@ -1,5 +1,6 @@
 // dyad's own layout: a folder for each pair, with a.npz, a.wav, b.npz and b.wav.
 import { basename, dirname, resolve } from 'node:path';
+import { type AudioClip, type AudioSource, openAudio, readAudio } from '@dyad/audio/node';
 import type { Motion } from '@dyad/smplx';
 import { readAnnotations } from '../annotations.js';
 import { reasonOf } from '../errors.js';
@@ -18,6 +19,15 @@ const NAMES = Object.values(MEMBERS);
 class FolderRecording extends StoredRecording {
   protected readMotion({ path }: StoredFile, options: ReadOptions): Promise<Motion> {
     return readMotionFile(path, options).catch(({ cause }: Error) => Promise.reject(cause));
+  }
+
+  // By their paths, so that FFmpeg can take the rarer kinds of WAV.
+  protected override decode({ path }: StoredFile): Promise<AudioClip> {
+    return readAudio(path);
+  }
+
+  protected override stream({ path }: StoredFile): Promise<AudioSource> {
+    return openAudio(path);
   }
 
   override async annotations(): Promise<Record<string, Annotation[]>> {

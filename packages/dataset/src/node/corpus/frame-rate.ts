@@ -30,15 +30,14 @@ export interface RateClues {
   vendor: string;
   /** How long the person's own sound lasts, and the partner's. 0 where there is none. */
   seconds: [own: number, partner: number];
-  /** The video's own rate. */
-  video?: number;
+  video?: { frames: number; fps: number };
 }
 
 /** Seamless stores no rate: its rows follow the video, which is not always at 30. */
 export function seamlessRate({ frames, vendor, seconds, video }: RateClues): number | undefined {
-  if (video) {
-    const rate = nearest(CAMERA_RATES, video);
-    return Math.abs(video / rate - 1) < 2e-4 ? rate : video;
+  if (video && Math.abs(video.frames - frames) <= SPARE_FRAMES) {
+    const rate = nearest(CAMERA_RATES, video.fps);
+    return Math.abs(video.fps / rate - 1) < 2e-4 ? rate : video.fps;
   }
   const usual = vendor === 'V03' ? NTSC : 30;
   const heard = seconds.filter((duration) => duration > 0);

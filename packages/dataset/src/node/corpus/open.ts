@@ -29,6 +29,9 @@ export async function openCorpus(path: string, filters: CorpusFilters = {}): Pro
   const { layout, tree } = await survey(path);
   const selection = new Selection(filters);
   const { pairs, unpaired, problems } = await LISTERS[layout](tree, selection);
+  // A table that could not be read is the likelier reason why filters pass nothing.
+  const table = problems.find(({ id }) => /\.csv$/i.test(id));
+  if (selection.isUnmet && table) throw new Error(`${path}: ${table.id}: ${table.reason}`);
   await naming(path, () => selection.expectSome());
   if (pairs.length + unpaired.length + problems.length === 0) throw nothingIn(tree);
   return {
@@ -46,6 +49,8 @@ export const sortProblems = (problems: Problem[]): Problem[] =>
 
 async function survey(path: string): Promise<{ layout: CorpusLayout; tree: Tree }> {
   const top = await walk(path, 1);
+  // Whatever else lies in a conversation's folder is none of its business.
+  top.problems = top.problems.filter(({ id }) => id === path || !id.includes('/'));
   const folders = [...conversationFolders(top).values()];
   if (folders.some(isConversation)) return { layout: 'folders', tree: top };
 

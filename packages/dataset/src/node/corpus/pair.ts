@@ -63,8 +63,7 @@ class StoredPair implements Pair {
     const failures: unknown[] = [];
     for (const recording of this.recordings) {
       const { id } = recording;
-      const oddities = await recording.oddities().catch(({ reason }: RecordingError) => [reason]);
-      for (const reason of oddities) options.onWarning?.(warning(id, reason));
+      for (const reason of await recording.oddities()) options.onWarning?.(warning(id, reason));
       try {
         const side = { id, motion: await recording.motion(options), ...(await recording.listen()) };
         expectSound(side);
@@ -104,10 +103,10 @@ class StoredPair implements Pair {
     for (const { id, motion, isSilent } of sides) {
       const valid = validIn(motion, seconds);
       if (valid < Math.min(MIN_VALID_FRAMES, framesIn(motion, seconds))) {
-        throw new RecordingError(
-          id,
-          `The motion has ${valid} valid frames, fewer than ${MIN_VALID_FRAMES}: the tracker lost the body.`,
-        );
+        const reason = `The motion has ${valid} valid frames, fewer than ${MIN_VALID_FRAMES}.`;
+        // In someone's own folder, a person may be masked on purpose.
+        if (!this.folder) throw new RecordingError(id, reason);
+        onWarning?.(warning(id, reason));
       }
       if (isSilent) onWarning?.(warning(id, 'The audio is silent from start to end.'));
     }

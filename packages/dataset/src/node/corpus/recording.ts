@@ -1,9 +1,15 @@
 // What the recordings of every layout share. Each layout adds how its other files are read.
 import { extname } from 'node:path';
 import { type Interval, mixToMono, SAMPLE_RATE } from '@dyad/audio';
-import { decodeAudio, EmptyAudioError, openEncodedAudio } from '@dyad/audio/decode';
+import {
+  type AudioClip,
+  type AudioSource,
+  decodeAudio,
+  EmptyAudioError,
+  openEncodedAudio,
+} from '@dyad/audio/decode';
 import { type Motion, NpzArchive, type NumberArray } from '@dyad/smplx';
-import { blaming } from './problems.js';
+import { blaming, type RecordingError } from './problems.js';
 import type { StoredFile } from './stored-file.js';
 import type { Annotation, ReadOptions, Recording, Utterance, VideoFacts } from './types.js';
 
@@ -25,12 +31,6 @@ export abstract class StoredRecording<Files extends Tracks = Tracks> implements 
     return [...new Set(Object.values(this.files).map(({ path }: StoredFile) => path))];
   }
 
-  get paths(): string[] {
-    return (Object.values(this.files) as (StoredFile | undefined)[]).flatMap(
-      (file) => file?.path ?? [],
-    );
-  }
-
   protected abstract readMotion(file: StoredFile, options: ReadOptions): Promise<Motion>;
 
   motion(options: ReadOptions = {}): Promise<Motion> {
@@ -39,7 +39,7 @@ export abstract class StoredRecording<Files extends Tracks = Tracks> implements 
 
   audio(): Promise<Float32Array> {
     return this.withAudio(new Float32Array(), async (file) =>
-      mixToMono((await decodeAudio(file, SAMPLE_RATE)).channels),
+      mixToMono((await this.decode(file)).channels),
     );
   }
 
@@ -51,7 +51,7 @@ export abstract class StoredRecording<Files extends Tracks = Tracks> implements 
   /** Goes through the whole sound, as `audio` does, but keeps none of it. */
   listen(): Promise<{ seconds: number; isSilent: boolean }> {
     return this.withAudio({ seconds: 0, isSilent: true }, async (file) => {
-      const { sampleRate, chunks } = await openEncodedAudio(file);
+      const { sampleRate, chunks } = await this.stream(file);
       let [samples, isSilent] = [0, true];
       for await (const channels of chunks) {
         samples += channels[0].length;
@@ -88,9 +88,17 @@ export abstract class StoredRecording<Files extends Tracks = Tracks> implements 
 
   /** What is odd about the files that training can do without. */
   async oddities(): Promise<string[]> {
-    await this.transcript();
-    await this.annotations();
-    return [];
+    const reads = await Promise.allSettled([this.transcript(), this.annotations()]);
+    const failures = reads.flatMap((read) => (read.status === 'rejected' ? read.reason : []));
+    return [...new Set(failures.map(({ reason }: RecordingError) => reason))];
+  }
+
+  protected decode(file: StoredFile): Promise<AudioClip> {
+    return decodeAudio(file, SAMPLE_RATE);
+  }
+
+  protected stream(file: StoredFile): Promise<AudioSource> {
+    return openEncodedAudio(file);
   }
 
   /** Reads a file that the recording need not have. */

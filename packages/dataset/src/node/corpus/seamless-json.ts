@@ -4,12 +4,6 @@ import { z } from 'zod';
 import { quoted } from './table.js';
 import type { Annotation, Utterance } from './types.js';
 
-export interface Notes {
-  transcript?: Utterance[];
-  voiceActivity?: Interval[];
-  annotations: Record<string, Annotation[]>;
-}
-
 const optionalNumber = z.number().nullish();
 const interval = z.object({ start: z.number(), end: z.number() });
 const word = z
@@ -41,28 +35,42 @@ export const parseJsonLines = (text: string): unknown[] =>
     .filter((line) => line.trim())
     .flatMap(parseJson);
 
-export function parseNotes(text: string): Notes {
-  const { data: json } = z.record(z.string(), z.unknown()).safeParse(parseJson(text));
-  if (!json) throw new Error('The JSON is not an object; download it again.');
-  const listOf = <T>(key: string, item: z.ZodType<T>): T[] | undefined => {
-    if (json[key] == null) return undefined;
+/** Each list is checked when it is asked for, so that a bad one does not take the others with it. */
+export class Notes {
+  private readonly json: Record<string, unknown>;
+
+  constructor(text: string) {
+    const { data } = z.record(z.string(), z.unknown()).safeParse(parseJson(text));
+    if (!data) throw new Error('The JSON is not an object; download it again.');
+    this.json = data;
+  }
+
+  get transcript(): Utterance[] | undefined {
+    return this.list('metadata:transcript', utterance);
+  }
+
+  get voiceActivity(): Interval[] | undefined {
+    return this.list('metadata:vad', interval);
+  }
+
+  get annotations(): Record<string, Annotation[]> {
+    const kinds = Object.keys(this.json).flatMap((key) => {
+      const [group, kind] = key.split(':');
+      const list = group === 'annotations' && this.list(key, annotation);
+      return list ? [[kind, list]] : [];
+    });
+    return Object.fromEntries(kinds);
+  }
+
+  private list<T>(key: string, item: z.ZodType<T>): T[] | undefined {
+    if (this.json[key] == null) return undefined;
     // Meta's downloader stores a file of one annotation as that annotation, and not as a list.
-    const { data, error } = z.array(item).safeParse([json[key]].flat());
-    if (data) return data;
-    const [place, ...fields] = error.issues[0].path;
-    throw new Error(
-      `In the JSON, entry ${Number(place) + 1} of ${quoted(key)} has no valid ${fields.join('.') || 'fields'}; download it again.`,
-    );
-  };
-  const kinds = Object.keys(json).filter((key) => key.startsWith('annotations:'));
-  return {
-    transcript: listOf('metadata:transcript', utterance),
-    voiceActivity: listOf('metadata:vad', interval),
-    annotations: Object.fromEntries(
-      kinds.flatMap((key) => {
-        const list = listOf(key, annotation);
-        return list ? [[key.slice('annotations:'.length), list]] : [];
-      }),
-    ),
-  };
+    return [this.json[key]].flat().map((entry, index) => {
+      const { data, error } = item.safeParse(entry);
+      if (data) return data;
+      throw new Error(
+        `In the JSON, entry ${index + 1} of ${quoted(key)} has no valid ${error?.issues[0].path.join('.') || 'fields'}; download it again.`,
+      );
+    });
+  }
 }

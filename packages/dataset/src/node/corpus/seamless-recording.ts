@@ -3,7 +3,7 @@ import { type Motion, readNpz } from '@dyad/smplx';
 import { seamlessRate } from './frame-rate.js';
 import type { RecordingError } from './problems.js';
 import { StoredRecording, type Tracks } from './recording.js';
-import { type Notes, parseNotes } from './seamless-json.js';
+import { Notes } from './seamless-json.js';
 import type { StoredFile } from './stored-file.js';
 import type { Annotation, ReadOptions, Utterance, VideoFacts } from './types.js';
 import { readVideoFacts } from './video.js';
@@ -32,7 +32,7 @@ export class SeamlessRecording extends StoredRecording<SeamlessFiles> {
       frames: motion.frames,
       vendor: this.id.split('_')[0],
       seconds: [seconds, (await this.#partner?.seconds()) ?? 0],
-      video: (await this.video())?.fps,
+      video: await this.video(),
     });
     if (fps) return { ...motion, fps };
     throw new Error(
@@ -44,34 +44,37 @@ export class SeamlessRecording extends StoredRecording<SeamlessFiles> {
     return this.files.video && readVideoFacts(this.files.video);
   }
 
-  override async transcript(): Promise<Utterance[] | undefined> {
-    return (await this.notes())?.transcript;
+  override transcript(): Promise<Utterance[] | undefined> {
+    return this.fromNotes((notes) => notes.transcript);
   }
 
-  override async voiceActivity(): Promise<Interval[] | undefined> {
-    return (await this.notes())?.voiceActivity;
+  override voiceActivity(): Promise<Interval[] | undefined> {
+    return this.fromNotes((notes) => notes.voiceActivity);
   }
 
   override async annotations(): Promise<Record<string, Annotation[]>> {
-    return (await this.notes())?.annotations ?? {};
+    return (await this.fromNotes((notes) => notes.annotations)) ?? {};
   }
 
   override async oddities(): Promise<string[]> {
-    const oddity = await this.notes().then(oddityOf, ({ reason }: RecordingError) => reason);
-    const found = oddity ? [oddity] : [];
+    const found = await super.oddities();
+    if (!this.files.notes)
+      found.push('The .json is missing, so there is no transcript or voice activity.');
+    const gap = await this.fromNotes(gapInVoiceActivity).catch(
+      ({ reason }: RecordingError) => reason,
+    );
+    if (gap && !found.includes(gap)) found.push(gap);
     if (this.files.video && !(await this.video()))
       found.push('The video is unreadable or has no picture, so its aspect ratio is unknown.');
     return found;
   }
 
-  private notes(): Promise<Notes | undefined> {
-    return this.optional(this.files.notes, parseNotes);
+  private fromNotes<T>(pick: (notes: Notes) => T): Promise<T | undefined> {
+    return this.optional(this.files.notes, (text) => pick(new Notes(text)));
   }
 }
 
-function oddityOf(notes?: Notes): string | undefined {
-  if (!notes) return 'The .json is missing, so there is no transcript or voice activity.';
-  const { transcript = [], voiceActivity = [] } = notes;
+function gapInVoiceActivity({ transcript = [], voiceActivity = [] }: Notes): string | undefined {
   const lastEnd = (spans: Partial<Interval>[]): number =>
     spans.reduce((last, { end = 0 }) => Math.max(last, end), 0);
   const [heard, said] = [lastEnd(voiceActivity), lastEnd(transcript.flatMap(({ words }) => words))];

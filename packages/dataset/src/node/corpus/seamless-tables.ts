@@ -14,6 +14,8 @@ export interface Listed {
   split: string;
   /** As in `improvised/dev/0000/0012`. */
   archive: string;
+  /** Only later lists say. */
+  isAnnotated: boolean;
 }
 
 const TRAITS = ['extraversion', 'agreeableness', 'conscientiousness', 'neuroticism', 'openness'];
@@ -24,7 +26,7 @@ export class SeamlessTables {
   /** By the pair's name. */
   pairs = new Map<string, Listed[]>();
   private prompts = new Map<string, Row>();
-  private people = new Map<string, Row>();
+  private people = new Map<string, Record<string, number>>();
   private sessions = new Map<string, Row>();
 
   /** Takes in a table whole, or throws and takes in none of it. */
@@ -38,7 +40,10 @@ export class SeamlessTables {
       );
     if (name === 'filelist') this.addFiles(parseFileList(text));
     if (name === 'interactions') this.prompts = keyed(['prompt_hash'], 'interaction_type');
-    if (name === 'participants') this.people = keyed(['vendor_id', 'participant_id']);
+    if (name === 'participants') {
+      const rows = [...keyed(['vendor_id', 'participant_id'])];
+      this.people = new Map(rows.map(([key, row]) => [key, scoresOf(row)]));
+    }
     if (name === 'relationships')
       this.sessions = keyed(['vendor_id', 'session_id'], 'relationship');
   }
@@ -70,13 +75,20 @@ export class SeamlessTables {
   }
 
   personality({ vendor, participant }: SeamlessId): Record<string, number> | undefined {
-    const row = this.people.get(numberKey(vendor, participant));
-    const scores = TRAITS.map((trait): [string, number] => [
-      trait,
-      Number(row?.[`${trait}_raw`]?.replace(',', '.') || NaN),
-    ]);
-    return row && Object.fromEntries(scores.filter(([, score]) => Number.isFinite(score)));
+    return this.people.get(numberKey(vendor, participant));
   }
+}
+
+const numberIn = (cell: string): number => Number(cell.replace(',', '.') || NaN);
+
+function scoresOf(row: Row): Record<string, number> {
+  const scores = TRAITS.flatMap((trait) => {
+    const cell = row[`${trait}_raw`] ?? '';
+    if (/^(undisclosed|nan|n\/?a|)$/i.test(cell)) return [];
+    if (Number.isFinite(numberIn(cell))) return [[trait, numberIn(cell)]];
+    throw new Error(`${quoted(cell)} is no score of ${trait}; write a number, or Undisclosed.`);
+  });
+  return Object.fromEntries(scores);
 }
 
 /** Its cells become paths and addresses, so each is held to its form. */
@@ -87,10 +99,14 @@ function parseFileList(text: string): Map<string, Listed> {
       const id = parseSeamlessId(row.file_id)?.id;
       const [label, split] = [row.label, row.split].map(plainValue);
       const numbers = [row.batch_idx, row.archive_idx].map((cell) =>
-        /^\d+(?=([.,]0+)?$)/.exec(cell)?.[0].padStart(4, '0'),
+        String(numberIn(cell)).padStart(4, '0'),
       );
       const archive = [label, split, ...numbers].join('/');
-      if (id && /^\w+\/\w+\/\d+\/\d+$/.test(archive)) return [id, { id, label, split, archive }];
+      const isAnnotated = [row.has_annotation_1p, row.has_annotation_3p].some((flag) =>
+        /^(1|true)/i.test(flag),
+      );
+      if (id && /^\w+\/\w+\/\d+\/\d+$/.test(archive))
+        return [id, { id, label, split, archive, isAnnotated }];
       throw new Error(
         `The row of ${quoted(row.file_id)} is not an id, a label, a split and two numbers; download the list again.`,
       );

@@ -52,12 +52,16 @@ export class Selection {
     return misses.length === 0;
   }
 
-  /** Throws if there are filters and nothing has passed them. */
+  /** Whether there are filters, and nothing has passed them. */
+  get isUnmet(): boolean {
+    return !this.hasKept && this.filters.length > 0;
+  }
+
   expectSome(): void {
-    if (this.hasKept || this.filters.length === 0) return;
-    const isUnmet = ({ wanted, seen }: (typeof this.filters)[number]): boolean =>
+    if (!this.isUnmet) return;
+    const passesNone = ({ wanted, seen }: (typeof this.filters)[number]): boolean =>
       ![...seen].some((value) => wanted.includes(plainValue(value)));
-    const unmet = this.filters.find(isUnmet);
+    const unmet = this.filters.find(passesNone);
     if (!unmet) throw new Error('No pair passes all the filters at once; give fewer.');
     const [name, source] = FILTERS[unmet.key];
     throw new Error(

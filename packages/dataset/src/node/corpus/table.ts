@@ -38,6 +38,7 @@ export function parseTable(
       `The first row has ${count || 'no'} columns "${column}"; it needs ${columns.join(', ')}, once each.`,
     );
   }
+  if (rows.length === 0) throw new Error('The table has no rows; download it again.');
   const width = Math.max(...columns.map((column) => header.indexOf(column))) + 1;
   return rows.map((cells) => {
     if (cells.length < width || cells.slice(header.length).some(Boolean)) {

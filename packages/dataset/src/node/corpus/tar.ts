@@ -1,4 +1,5 @@
 // Lists a tar archive by hopping from header to header, so a gigabyte takes a few dozen reads.
+import { type FileHandle, open } from 'node:fs/promises';
 import { Header } from 'tar/header';
 import { Pax } from 'tar/pax';
 import { reasonOf } from '../errors.js';
@@ -16,18 +17,37 @@ export interface TarListing {
 
 export async function listTar(archive: StoredFile): Promise<TarListing> {
   const members: StoredFile[] = [];
+  let handle: FileHandle | undefined;
   try {
-    for await (const member of membersOf(archive)) members.push(member);
+    handle = await open(archive.path);
+    for await (const member of membersOf(archive, readingAhead(handle))) members.push(member);
     return { members };
   } catch (error) {
     return { members, damage: reasonOf(error) };
+  } finally {
+    await handle?.close();
   }
 }
 
-async function* membersOf(archive: StoredFile): AsyncGenerator<StoredFile> {
+type Read = (at: number, length: number) => Promise<Buffer>;
+
+/** Python puts three blocks before each member, and one read gets them all. Only goes forwards. */
+function readingAhead(handle: FileHandle): Read {
+  let [start, held] = [0, Buffer.alloc(0)];
+  return async (at, length) => {
+    if (at + length > start + held.length) {
+      const buffer = Buffer.alloc(length + 2 * BLOCK);
+      const { bytesRead } = await handle.read(buffer, 0, buffer.length, at);
+      [start, held] = [at, buffer.subarray(0, bytesRead)];
+    }
+    return held.subarray(at - start, at - start + length);
+  };
+}
+
+async function* membersOf(archive: StoredFile, read: Read): AsyncGenerator<StoredFile> {
   let extension: Pax | undefined;
   for (let at = 0; ;) {
-    const block = await archive.read(at, BLOCK);
+    const block = await read(at, BLOCK);
     if (block.length < BLOCK) throw cutShort();
     if (block.every((byte) => byte === 0)) return expectEnd(archive, at);
     const { path = '', size = 0, type } = decode(block, extension, at);
@@ -36,7 +56,7 @@ async function* membersOf(archive: StoredFile): AsyncGenerator<StoredFile> {
 
     if (type === 'ExtendedHeader' || type === 'NextFileHasLongPath') {
       if (size > MAX_EXTENSION_BYTES) throw damagedAt(at);
-      const text = (await archive.read(start, size)).toString();
+      const text = (await read(start, size)).toString();
       extension =
         type === 'ExtendedHeader' ? Pax.parse(text) : new Pax({ path: text.split('\0')[0] });
     } else {

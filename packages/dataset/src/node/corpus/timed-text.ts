@@ -6,14 +6,16 @@ import type { Annotation, Utterance } from './types.js';
 const PAUSE_SECONDS = 0.5;
 
 const secondsIn = (cell = ''): number => (cell.trim() ? Number(cell.replace(',', '.')) : NaN);
+const unquoted = (cell: string): string =>
+  /^".*"$/s.test(cell) ? cell.slice(1, -1).replaceAll('""', '"') : cell;
 const linesOf = (text: string): string[] =>
   text.split(/[\r\n]+/).filter((line) => /[^\s,;"]/.test(line));
 
 /** Lines whose cells `pick` turns into a start, an end and a text. A first row of names is passed over. */
 function parseSpans(text: string, pick: (cells: string[]) => string[]): Annotation[] {
   return linesOf(text).flatMap((line, row) => {
-    const cells = line.trim().split(line.includes('\t') ? '\t' : /\s+/);
-    const [from, to, ...words] = pick(cells.map((cell) => cell.replace(/^"(.*)"$/, '$1').trim()));
+    const cells = line.includes('\t') ? line.split('\t') : line.trim().split(/\s+/);
+    const [from, to, ...words] = pick(cells.map((cell) => unquoted(cell.trim())));
     const [start, end] = [secondsIn(from), secondsIn(to)];
     if (Number.isFinite(start + end)) return { start, end, text: words.join(' ').trim() };
     if (row === 0 && /start/i.test(from ?? '')) return [];
@@ -47,7 +49,7 @@ export function parseTextGrid(text: string): Utterance[] {
     const [start, end, label] = [secondsIn(tokens[at]), secondsIn(tokens[at + 1]), tokens[at + 2]];
     if (!Number.isFinite(start + end) || !label?.startsWith('"'))
       throw new Error('The TextGrid is damaged or cut short; download it again.');
-    words.push({ start, end, text: label.slice(1, -1).replaceAll('""', '"').trim() });
+    words.push({ start, end, text: unquoted(label).trim() });
   }
   return utterancesOf(words);
 }

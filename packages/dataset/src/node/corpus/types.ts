@@ -61,7 +61,10 @@ export interface Pair extends PairMetadata {
    * valid frame. Throws a `RecordingError` if the pair cannot be used.
    */
   read(options?: ReadOptions): Promise<Conversation>;
-  /** Throws and warns as `read` does, but keeps no audio, and judges the video and notes too. */
+  /**
+   * Throws and warns as `read` does, and also for a landscape or rotated video and damaged notes.
+   * It keeps no audio. If both recordings fail, it throws an `AggregateError` of the two.
+   */
   check(options?: ReadOptions): Promise<PairFacts>;
 }
 
@@ -88,8 +91,6 @@ export interface Recording {
   personality?: Record<string, number>;
   /** The files on disk that hold it, which may be archives. */
   paths: string[];
-  /** Of the files or archives on disk that it is read from. */
-  paths: string[];
   /** Whole, at its true frame rate. */
   motion(options?: ReadOptions): Promise<Motion>;
   /** Whole, mono, at 24 kHz. An empty file has no samples. */
@@ -111,6 +112,7 @@ export interface VideoFacts {
   height: number;
   /** Degrees by which a player turns the picture. */
   rotation: number;
+  frames: number;
   /** On average. */
   fps: number;
 }

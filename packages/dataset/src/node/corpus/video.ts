@@ -1,6 +1,9 @@
 import type { StoredFile } from './stored-file.js';
 import type { VideoFacts } from './types.js';
 
+/** Two hours at 60 fps. A damaged index may claim billions. */
+const MAX_FRAMES = 432_000;
+
 /** Reads an MP4's index alone, wherever in the file that is. Nothing if there is no picture. */
 export async function readVideoFacts(file: StoredFile): Promise<VideoFacts | undefined> {
   // Most corpora have no video, and need not wait for this to load.
@@ -13,14 +16,15 @@ export async function readVideoFacts(file: StoredFile): Promise<VideoFacts | und
   try {
     const track = await input.getPrimaryVideoTrack();
     if (!track) return undefined;
-    const [width, height, rotation, { averagePacketRate: fps }] = await Promise.all([
-      track.getCodedWidth(),
-      track.getCodedHeight(),
-      track.getRotation(),
-      track.computePacketStats(),
-    ]);
+    const [width, height, rotation, { packetCount: frames, averagePacketRate: fps }] =
+      await Promise.all([
+        track.getCodedWidth(),
+        track.getCodedHeight(),
+        track.getRotation(),
+        track.computePacketStats(MAX_FRAMES),
+      ]);
     return width * height > 0 && fps >= 1 && fps <= 240
-      ? { width, height, rotation, fps }
+      ? { width, height, rotation, frames, fps }
       : undefined;
   } catch {
     return undefined;

@@ -70,8 +70,9 @@ export class Http {
       }
       if (response.status !== 416)
         await pipeline(bodyOf(response, onBytes), createWriteStream(part, { flags: 'a' }));
-      const [size, expected] = [await sizeOf(part), fullSize(response)];
-      if (size !== (expected ?? (response.status === 200 && size))) {
+      const size = await sizeOf(part);
+      const expected = fullSize(response) ?? (response.status === 200 ? size : NaN);
+      if (size !== expected) {
         await rm(part, { force: true });
         throw new DownloadError(`It came with ${size} bytes in place of ${expected}`, 0);
       }

@@ -30,6 +30,8 @@ export interface FetchOptions extends HttpOptions {
   /** Of conversation, counting what is here already. `Infinity` takes all. */
   hours: number;
   filters?: CorpusFilters;
+  /** Only pairs in which someone is annotated. */
+  annotated?: boolean;
   /** The address of a mirror, which has the four tables beside `improvised/` and `naturalistic/`. */
   from?: string;
   /** Also keypoints, boxes and the face model's latents. */
@@ -80,7 +82,7 @@ export async function planSeamlessFetch(folder: string, given: FetchOptions): Pr
     skipped: [],
   };
   const http = new Http(options);
-  const candidates = choose(await fetchTables(plan, http), new Selection(options.filters ?? {}));
+  const candidates = choose(await fetchTables(plan, http), options);
 
   const measured = pMapIterable(
     candidates,
@@ -127,12 +129,23 @@ function refusal({ options, skipped }: FetchPlan): Error {
   );
 }
 
-function choose(tables: SeamlessTables, selection: Selection): [string, Listed[]][] {
-  const whole = [...tables.pairs].filter(([, [a, b, third]]) => {
+function choose(
+  tables: SeamlessTables,
+  { filters = {}, annotated }: FetchOptions,
+): [string, Listed[]][] {
+  const selection = new Selection(filters);
+  let whole = [...tables.pairs].filter(([, [a, b, third]]) => {
     const name = parseSeamlessId(a.id);
     return name && b?.split === a.split && !third && selection.keeps(tables.about(name));
   });
   selection.expectSome();
+  if (annotated) {
+    whole = whole.filter(([, members]) => members.some(({ isAnnotated }) => isAnnotated));
+    if (whole.length === 0)
+      throw new Error(
+        'The file list marks none of these pairs as annotated; try another split or label.',
+      );
+  }
   const lots = new Map(whole.map(([name]) => [name, lot(name)]));
   return whole.sort(([x], [y]) => Number(lots.get(x)) - Number(lots.get(y)));
 }

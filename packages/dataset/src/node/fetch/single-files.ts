@@ -1,10 +1,11 @@
 // Where Meta keeps each part of a Seamless recording, and how the parts make up a shard's files.
-import { readFile, writeFile } from 'node:fs/promises';
+import { readFile, stat, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
+import { openEncodedAudio } from '@dyad/audio/decode';
 import { NpzArchive, packNpz } from '@dyad/smplx';
 import { parseJsonLines } from '../corpus/seamless-json.js';
 import type { Listed } from '../corpus/seamless-tables.js';
-import { reasonOf } from '../errors.js';
+import { StoredFile } from '../corpus/stored-file.js';
 import { DownloadError } from './http.js';
 
 const ANNOTATION_KINDS = ['1P-IS', '1P-R', '3P-IS', '3P-R', '3P-V'];
@@ -28,7 +29,7 @@ const ARRAYS = {
   'movement:emotion_scores': 8,
   'movement:FAUValue': 24,
 };
-/** Those that nothing in dyad reads, and that are three times the size of the others. */
+/** Those that few people need, most of them large. */
 const FURTHER_ARRAYS = {
   'boxes_and_keypoints:box': 4,
   'boxes_and_keypoints:is_valid_box': 1,
@@ -78,41 +79,43 @@ export async function bundle(
   parts: Record<string, string>,
   folder: string,
 ): Promise<string> {
-  if (extension === 'wav') return parts.audio;
+  if (extension === 'wav') {
+    const { size } = await stat(parts.audio);
+    await reading('audio', () => openEncodedAudio(new StoredFile(parts.audio, size)));
+    return parts.audio;
+  }
   const contents: [string, Buffer][] = [];
   for (const key of Object.keys(parts).sort()) contents.push([key, await readFile(parts[key])]);
   const path = join(folder, `${id}.${extension}`);
-  await writeFile(path, extension === 'npz' ? packArrays(contents) : packNotes(id, contents));
+  await writeFile(
+    path,
+    await (extension === 'npz' ? packArrays(contents) : packNotes(id, contents)),
+  );
   return path;
 }
 
 /** A server or a proxy may send a page of its own in a file's place. */
-export class BadPartError extends DownloadError {
-  constructor(key: string, cause: unknown) {
-    super(`What the server sent as ${key} cannot be read: ${reasonOf(cause)}`);
-  }
-}
+export class BadPartError extends DownloadError {}
 
-function reading<T>(key: string, read: () => T): T {
+async function reading<T>(key: string, read: () => T | Promise<T>): Promise<T> {
   try {
-    return read();
-  } catch (cause) {
-    throw new BadPartError(key, cause);
+    return await read();
+  } catch {
+    throw new BadPartError(`What the server sent as ${key} cannot be read; check any proxy.`);
   }
 }
 
-function packArrays(contents: [string, Buffer][]): Uint8Array {
+async function packArrays(contents: [string, Buffer][]): Promise<Uint8Array> {
   const packed = packNpz(Object.fromEntries(contents));
   const archive = new NpzArchive(packed);
-  for (const [key] of contents) reading(key, () => archive.numbers(key));
+  for (const [key] of contents) await reading(key, () => archive.numbers(key));
   return packed;
 }
 
 /** Annotations are JSON Lines too, whatever their extension says. */
-function packNotes(id: string, contents: [string, Buffer][]): string {
-  const lists = contents.map(([key, bytes]) => [
-    key,
-    reading(key, () => parseJsonLines(new TextDecoder().decode(bytes))),
-  ]);
-  return JSON.stringify({ id, ...Object.fromEntries(lists) }, null, 4);
+async function packNotes(id: string, contents: [string, Buffer][]): Promise<string> {
+  const notes: Record<string, unknown> = { id };
+  for (const [key, bytes] of contents)
+    notes[key] = await reading(key, () => parseJsonLines(new TextDecoder().decode(bytes)));
+  return JSON.stringify(notes, null, 4);
 }
