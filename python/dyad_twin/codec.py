@@ -1,11 +1,14 @@
 """The causal part-wise residual codec (DyaPlex 3.2 and D.3)."""
 
+import random
+from itertools import zip_longest
 from typing import cast
 
 import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
+from . import ranks
 from .config import CodecConfig, Part
 
 ROOT_CHANNEL = 55 * 6
@@ -20,6 +23,11 @@ def channels_of(part: Part) -> list[int]:
     if part.get("root"):
         channels += range(ROOT_CHANNEL, FACE_CHANNEL)
     return [*channels, *range(FACE_CHANNEL, FACE_CHANNEL + part.get("face", 0))]
+
+
+def history_of(config: CodecConfig) -> int:
+    """How many steps before its own a code depends on."""
+    return 4 + 2 * sum(config["dilations"])
 
 
 class CausalConv(nn.Conv1d):
@@ -80,38 +88,44 @@ class Quantizer(nn.Module):
         self.register_buffer("codebooks", torch.zeros(stages, codes, config["codeDim"]))
         self.register_buffer("counts", torch.zeros(stages, codes))
 
-    def forward(self, latent: Tensor, stages: int) -> tuple[Tensor, Tensor, Tensor]:
-        """[rows, codeDim] -> the quantised rows, their codes [rows, stages], the commitment."""
-        quantised = torch.zeros_like(latent)
-        codes, commitments = [], []
+    def forward(self, latent: Tensor, stages: int) -> tuple[Tensor, Tensor]:
+        """[..., codeDim] -> codes [..., stages], and their running sums [..., stages, codeDim]."""
+        rows = latent.detach().flatten(0, -2).float()
+        codes, sums = [], [torch.zeros_like(rows)]
         for stage in range(stages):
-            residual = latent.detach() - quantised
+            residual = rows - sums[-1]
             if self.training:
                 self.revive(stage, residual)
             book = self.codebooks[stage]
-            nearest = (book.square().sum(1) - 2 * residual @ book.T).argmin(1)
-            quantised = quantised + book[nearest]
+            with torch.autocast(rows.device.type, enabled=False):  # bfloat16 confuses near codes
+                nearest = (book.square().sum(1) - 2 * residual @ book.T).argmin(1)
             codes.append(nearest)
-            commitments.append(F.mse_loss(latent, quantised))
+            sums.append(sums[-1] + book[nearest])
             if self.training:
                 self.follow(stage, residual, nearest)
-        straight_through = latent + (quantised - latent).detach()
-        return straight_through, torch.stack(codes, 1), torch.stack(commitments).mean()
+        shape = (*latent.shape[:-1], stages)
+        return torch.stack(codes, 1).view(shape), torch.stack(sums[1:], 1).view(*shape, -1)
 
     def revive(self, stage: int, rows: Tensor) -> None:
         """Moves unused codes onto rows spread over the batch. At first every code is unused."""
-        size = self.counts.shape[1]
-        even_share = len(rows) / size
+        size, all_rows = self.counts.shape[1], len(rows) * ranks.count()
+        even_share = all_rows / size
         dead = self.counts[stage] < DEAD_SHARE * even_share
-        spread = rows[torch.arange(size, device=rows.device) * len(rows) // size]
-        self.codebooks[stage, dead] = spread[dead]
-        self.counts[stage, dead] = even_share
+        places = torch.arange(size, device=rows.device) * all_rows // size
+        is_mine = places // len(rows) == ranks.rank()
+        spread = ranks.total(rows[places % len(rows)].where(is_mine[:, None], 0))
+        self.codebooks[stage] = spread.where(dead[:, None], self.codebooks[stage])
+        self.counts[stage].masked_fill_(dead, even_share)
 
     def follow(self, stage: int, rows: Tensor, nearest: Tensor) -> None:
+        """Every rank adds the whole batch to its averages, so their codebooks never part."""
+        counted = F.pad(rows, (0, 1), value=1)  # the last column sums to the count
+        sums = counted.new_zeros(self.counts.shape[1], counted.shape[1])
+        added = (1 - DECAY) * ranks.total(sums.index_add_(0, nearest, counted))
         kept = DECAY * self.counts[stage]
-        sums = (self.codebooks[stage] * kept[:, None]).index_add(0, nearest, rows, alpha=1 - DECAY)
-        self.counts[stage] = kept + (1 - DECAY) * nearest.bincount(minlength=len(kept))
-        self.codebooks[stage] = sums / self.counts[stage, :, None]
+        self.counts[stage] = kept + added[:, -1]
+        moved = self.codebooks[stage] * kept[:, None] + added[:, :-1]
+        self.codebooks[stage] = moved / self.counts[stage, :, None]
 
 
 class PartCodec(nn.Module):
@@ -135,21 +149,24 @@ class PartCodec(nn.Module):
     def normalise(self, features: Tensor) -> Tensor:
         return (features[..., self.channels] - self.mean) / self.scale
 
+    def embed(self, features: Tensor) -> Tensor:  # [batch, 2T, all] -> [batch, T, codeDim]
+        return cast(Tensor, self.encoder(self.normalise(features))).float()
+
     def encode(self, features: Tensor) -> Tensor:  # [batch, 2T, all] -> [batch, T, stages]
-        latent = self.encoder(self.normalise(features))
-        codes: Tensor = self.quantizer(latent.flatten(0, 1), self.stages)[1]
-        return codes.reshape(*latent.shape[:2], -1)
+        return cast(Tensor, self.quantizer(self.embed(features), self.stages)[0])
 
     def decode(self, codes: Tensor) -> Tensor:  # [batch, T, stages] -> [batch, 2T, channels]
         latent = self.quantizer.codebooks[torch.arange(self.stages), codes].sum(2)
         return cast(Tensor, self.decoder(latent)) * self.scale + self.mean
 
-    def loss(self, features: Tensor, stages: int) -> Tensor:
-        target = self.normalise(features)
-        latent = self.encoder(target)
-        quantised, _, commitment = self.quantizer(latent.flatten(0, 1), stages)
-        error = self.decoder(quantised.view(latent.shape)) - target
-        loss: Tensor = self.config["commitmentWeight"] * commitment
+    def loss(self, features: Tensor, stages: int, sums: Tensor | None = None) -> Tensor:
+        """`sums` are the quantiser's, where it has already seen these features."""
+        latent = self.embed(features)
+        if sums is None:
+            sums = cast(Tensor, self.quantizer(latent, stages)[1])
+        straight_through = latent + (sums[:, :, -1] - latent).detach()
+        error = self.decoder(straight_through) - self.normalise(features)
+        loss = self.config["commitmentWeight"] * (latent[:, :, None] - sums).square().mean()
         # The weights multiply the differences, which are too small to reach smooth L1's elbow.
         weights = (1.0, self.config["velocityWeight"], self.config["accelerationWeight"])
         for weight in weights:
@@ -169,16 +186,23 @@ class Codec(nn.Module):
     def encode(self, features: Tensor) -> Tensor:  # [batch, 2T, all] -> [batch, T, K]
         return torch.cat([codec.encode(features) for codec in self.codecs], dim=2)
 
-    def draw_stages(self) -> list[int]:
+    def draw_stages(self, dice: random.Random) -> list[int]:
         """Quantiser dropout: now and then a part keeps only its first few stages."""
         return [
-            int(torch.randint(codec.stages, ())) + 1
-            if torch.rand(()) < self.config["quantizerDropout"]
+            dice.randint(1, codec.stages)
+            if dice.random() < self.config["quantizerDropout"]
             else codec.stages
             for codec in self.codecs
         ]
 
-    def loss(self, features: Tensor, stages: list[int] | None = None) -> Tensor:
-        kept = stages or [codec.stages for codec in self.codecs]
-        losses = [codec.loss(features, n) for codec, n in zip(self.codecs, kept, strict=True)]
-        return torch.stack(losses).mean()
+    def quantise(self, pieces: list[Tensor], stages: list[int]) -> list[tuple[Tensor, ...]]:
+        """Each piece's sums for each part, from codebooks that see the pieces as one batch."""
+        by_part = []
+        for codec, kept in zip(self.codecs, stages, strict=True):
+            _, sums = codec.quantizer(torch.cat([codec.embed(piece) for piece in pieces]), kept)
+            by_part.append(sums.split([len(piece) for piece in pieces]))
+        return list(zip(*by_part, strict=True))
+
+    def loss(self, features: Tensor, stages: list[int], sums: tuple[Tensor, ...] = ()) -> Tensor:
+        parts = zip_longest(self.codecs, stages, sums)
+        return torch.stack([codec.loss(features, kept, own) for codec, kept, own in parts]).mean()

@@ -1,49 +1,16 @@
-"""What `dyad data prepare --model flow` writes, and training crops of it with conditions hidden."""
+"""Training crops of a flow model's tracks, with conditions hidden and gestures spliced in."""
 
 import random
-from pathlib import Path
-from typing import NamedTuple
 
 import torch
 from torch import Tensor
 
-from .checkpoint import read_checkpoint
 from .config import Condition, FlowConfig
-from .examples import draw_crops
-from .flow import BODY_PARTS, Flow, FlowBatch, Normaliser, Tracks, parts_of, shift_time
+from .flow import BODY_PARTS, Flow, FlowBatch, Normaliser, Tracks, parts_of
 
 ALL_PARTS = 0.2  # the chance that a condition in parts is shown whole
 SPLICE_SECONDS = (0.4, 3.0)
 SPLICE_FADE_SECONDS = 0.6
-
-
-class FlowExample(NamedTuple):
-    source: str  # its conversation
-    tracks: Tracks
-    weight: float = 1.0
-
-    @property
-    def frames(self) -> int:
-        return len(next(iter(self.tracks.values())))
-
-
-def read_flow_examples(path: Path) -> list[FlowExample]:
-    tensors, _, source = read_checkpoint(path, "flow examples")
-    examples: dict[int, Tracks] = {}
-    for key, track in tensors.items():
-        index, name = key.split(".")
-        examples.setdefault(int(index), {})[name] = track
-    return [FlowExample(source, tracks) for _, tracks in sorted(examples.items())]
-
-
-def fit_thresholds(config: FlowConfig, examples: list[FlowExample]) -> None:
-    """Gives each bucketed condition that has no thresholds the corpus's quantiles."""
-    for name, spec in config["conditions"].items():
-        if spec["kind"] == "levels" and "thresholds" not in spec:
-            columns = torch.cat([example.tracks[name] for example in examples]).T
-            given = [column[~column.isnan()].sort().values for column in columns]
-            steps = torch.arange(1, spec["buckets"])
-            spec["thresholds"] = [x[steps * len(x) // spec["buckets"]].tolist() for x in given]
 
 
 def to_levels(track: Tensor, spec: Condition) -> Tensor:
@@ -86,40 +53,27 @@ def splice(body: Tensor, clip: Tensor, fps: int, dice: random.Random) -> tuple[T
     return blended, poses.where(parts & (outside <= 0), torch.nan)
 
 
-def flow_batch(
-    examples: list[FlowExample], gestures: list[FlowExample], config: FlowConfig, count: int
-) -> FlowBatch:
-    dice = random.Random(int(torch.randint(2**62, ())))
-    specs, targets, weights = config["conditions"], [], []
-    columns: dict[str, list[Tensor]] = {name: [] for name in specs}
-    for index, crop in draw_crops([e.frames for e in examples], config["frames"], count):
-        tracks = {name: track[crop] for name, track in examples[index].tracks.items()}
-        is_unguided = dice.random() < config["dropout"]
-        shown = {}
-        for name, spec in specs.items():
-            track = tracks["body" if name == "gesture" else name]
-            is_dropped = is_unguided and spec.get("guided")
-            shown[name] = track * torch.nan if is_dropped else hide(track, spec, dice)
-        if gestures and dice.random() < config["splices"]:
-            clip = dice.choice(gestures).tracks["body"]
-            tracks["body"], shown["gesture"] = splice(tracks["body"], clip, config["fps"], dice)
-            if "gestureCodes" in shown:  # they describe the body as it was
-                shown["gestureCodes"] = shown["gestureCodes"] * torch.nan
-        if gestures and "partnerBody" in shown and dice.random() < config["splices"]:
-            clip = dice.choice(gestures).tracks["body"]  # a partner may be directed too
-            shown["partnerBody"], _ = splice(shown["partnerBody"], clip, config["fps"], dice)
-        for name, track in shown.items():
-            columns[name].append(track)
-        targets.append(torch.cat([tracks[name] for name in config["generates"]], dim=1))
-        weights.append(examples[index].weight)
-
-    conditions = {name: torch.stack(tracks) for name, tracks in columns.items()}
+def flow_example(
+    tracks: Tracks, gestures: list[Tensor], config: FlowConfig, dice: random.Random
+) -> tuple[Tensor, Tracks]:
+    """A crop's target, and what the model is shown of its conditions."""
+    specs, shown = config["conditions"], {}
+    is_unguided = dice.random() < config["dropout"]
     for name, spec in specs.items():
+        track = tracks["body" if name == "gesture" else name]
+        is_dropped = is_unguided and spec.get("guided")
+        shown[name] = track * torch.nan if is_dropped else hide(track, spec, dice)
         if spec["kind"] == "levels":
-            conditions[name] = to_levels(conditions[name], spec)
-    target = torch.stack(targets)
-    times = shift_time((torch.arange(count) + torch.rand(count)) / count, config["timeShift"])
-    return FlowBatch(target, conditions, torch.randn_like(target), times, torch.tensor(weights))
+            shown[name] = to_levels(shown[name], spec)
+    if gestures and dice.random() < config["splices"]:
+        body, shown["gesture"] = splice(tracks["body"], dice.choice(gestures), config["fps"], dice)
+        tracks = tracks | {"body": body}
+        if "gestureCodes" in shown:  # they describe the body as it was
+            shown["gestureCodes"] = shown["gestureCodes"] * torch.nan
+    if gestures and "partnerBody" in shown and dice.random() < config["splices"]:
+        clip = dice.choice(gestures)  # a partner may be directed too
+        shown["partnerBody"], _ = splice(shown["partnerBody"], clip, config["fps"], dice)
+    return torch.cat([tracks[name] for name in config["generates"]], dim=1), shown
 
 
 def fit_statistics(model: Flow, batch: FlowBatch) -> None:

@@ -1,111 +1,152 @@
-"""The training loop: schedule, progress, held-out loss, and a state to resume from."""
+"""The training loop. Every rank runs it, and rank 0 writes and prints."""
 
+import json
 import math
 import sys
 import time
-from collections.abc import Callable
-from pathlib import Path
-from typing import Any, NamedTuple
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from statistics import fmean
+from typing import Any
 
 import torch
-from torch import Tensor, nn
-from torch.optim import Optimizer
+from torch import Tensor
 
-HELD_OUT_BATCHES = 8
-
-
-class Plan(NamedTuple):
-    steps: int
-    learning_rate: float
-    weight_decay: float
-    muon: bool
-    bfloat16: bool
-    seed: int
-    report_every: int
-    state_path: Path
-
-
-def rate_factor(step: int, steps: int) -> float:
-    """Warms up over the first 2% of the steps, holds, and falls to zero over the last 40%."""
-    return min((step + 1) / max(1, 0.02 * steps), 1, (steps - step) / (0.4 * steps))
+from . import ranks
+from .crops import Draw
+from .optimisers import make_optimisers, optimise
+from .outputs import Outputs
+from .parallel import Parallel
+from .plan import Execution, Plan
+from .state import (
+    LogEntry,
+    State,
+    expect_same_run,
+    gathered,
+    read_state,
+    restore_optimiser,
+    write_state,
+)
+from .task import Piece, Task
 
 
-def make_optimisers(model: nn.Module, plan: Plan) -> list[Optimizer]:
-    """AdamW as in the paper. Muon, on the blocks' matrices, suits short runs better."""
-    rate, decay = plan.learning_rate, plan.weight_decay
-    vectors, matrices, orthogonalised = [], [], []
-    for name, parameter in model.named_parameters():
-        if parameter.ndim == 1:
-            vectors.append(parameter)
-        elif plan.muon and name.startswith("blocks.") and "modulation" not in name:
-            orthogonalised.append(parameter)
-        else:
-            matrices.append(parameter)
-    groups: list[dict[str, Any]] = [{"params": matrices}, {"params": vectors, "weight_decay": 0.0}]
-    adam = torch.optim.AdamW(groups, rate, betas=(0.9, 0.95), weight_decay=decay, fused=True)
-    if not orthogonalised:
-        return [adam]
-    return [adam, torch.optim.Muon(orthogonalised, rate, decay, adjust_lr_fn="match_rms_adamw")]
+class Run:
+    def __init__(
+        self,
+        task: Task[Any],
+        plan: Plan,
+        execution: Execution,
+        outputs: Outputs,
+        *,
+        data: str,
+        inputs: dict[str, str],  # a digest of each
+        resume: bool,
+    ) -> None:
+        self.task, self.plan, self.outputs, self.data = task, plan, outputs, data
+        self.settings: dict[str, Any] = inputs | plan._asdict()
+        self.first = 0
+        self.log: list[LogEntry] = []
+        self.kept: dict[str, Tensor] = {}
+        saved = read_state(outputs.state) if resume else None
+        if saved:
+            expect_same_run(saved, task.identity, self.settings)
+            task.model.load_state_dict(saved["model"])
+            self.first, self.log = saved["step"], saved.get("log", [])
+            self.kept = gathered(saved.get("kept", saved["model"]))
+            if ranks.rank() == 0:  # the run may have been killed just after it saved its state
+                outputs.publish(saved, task, data)
+        self.parallel = Parallel(task, execution)
+        self.optimisers = make_optimisers(task.model, task.weight_decay, muon=plan.muon)
+        if saved:
+            for optimiser, moments in zip(self.optimisers, saved["optimisers"], strict=True):
+                restore_optimiser(optimiser, moments)
 
+    def train(self, *, as_json: bool) -> None:
+        plan, started = self.plan, time.monotonic()
+        losses, norms = [], []
+        steps = range(self.first + 1, plan.steps + 1)
+        batches = (Draw("training", plan.seed, step, plan.batch) for step in steps)
+        for step, pieces in zip(steps, read_ahead(self.parallel.draw, batches), strict=True):
+            self.task.model.zero_grad()
+            losses.append(finite("loss", self.parallel.run(pieces), step))
+            rate = plan.rate(step - 1)
+            norms.append(finite("gradient", optimise(self.task.model, self.optimisers, rate), step))
+            if step % plan.report_every and step < plan.steps:
+                continue
+            held_out = finite("held-out loss", self.held_out_loss(), step)
+            entry: LogEntry = {
+                "step": step,
+                "loss": fmean(losses),
+                "heldOutLoss": held_out,
+                "learningRate": rate,
+                "gradientNorm": fmean(norms),
+                "kept": plan.keep == "last" or all(held_out < e["heldOutLoss"] for e in self.log),
+            }
+            self.save(entry)
+            losses, norms = [], []
+            if ranks.rank() == 0:
+                left = (time.monotonic() - started) / (step - self.first) * (plan.steps - step)
+                print(
+                    f"step {step}/{plan.steps}  loss {entry['loss']:.4f}  "
+                    f"held out {held_out:.4f}  {left / 60:.1f} min left",
+                    file=sys.stderr,
+                )
+                if as_json:
+                    print(json.dumps(entry), flush=True)
+        if ranks.rank() == 0 and not as_json:
+            kept = max((entry["step"] for entry in self.log if entry["kept"]), default=self.first)
+            print(f"{self.outputs.checkpoint} holds the weights of step {kept}.")
 
-def optimise(model: nn.Module, optimisers: list[Optimizer], plan: Plan, step: int) -> None:
-    nn.utils.clip_grad_norm_(model.parameters(), 1.0, error_if_nonfinite=True)
-    for optimiser in optimisers:
-        for group in optimiser.param_groups:
-            group["lr"] = plan.learning_rate * rate_factor(step, plan.steps)
-        optimiser.step()
-
-
-def train(
-    model: nn.Module,
-    plan: Plan,
-    training_loss: Callable[[], Tensor],
-    held_out_loss: Callable[[], Tensor],
-    save: Callable[[], None],
-    identity: str,
-) -> None:
-    """`identity` describes all that must be the same for a saved run to be resumed."""
-    optimisers = make_optimisers(model, plan)
-    device = next(model.parameters()).device.type
-    first = 0
-    if plan.state_path.exists():
-        state = torch.load(plan.state_path, weights_only=True)
-        if state["identity"] != identity:
-            raise ValueError("the saved run began with another configuration or codec")
-        first = state["step"]
-        model.load_state_dict(state["model"])
-        for optimiser, saved in zip(optimisers, state["optimisers"], strict=True):
-            optimiser.load_state_dict(saved)
-
-    started, recent = time.monotonic(), []
-    for step in range(first, plan.steps):
-        torch.manual_seed(plan.seed * 1_000_003 + step + 1)  # a resumed run draws the same batches
-        with torch.autocast(device, torch.bfloat16, enabled=plan.bfloat16):
-            loss = training_loss()
-        model.zero_grad()
-        loss.backward()
-        optimise(model, optimisers, plan, step)
-        recent.append(loss.item())
-
-        done = step + 1
-        if done % plan.report_every and done < plan.steps:
-            continue
-        model.eval()
-        with torch.no_grad():
-            held_out = held_out_loss().item()
-        if not math.isfinite(held_out):
-            raise ValueError(f"the loss is {held_out} at step {done}; lower the learning rate")
-        model.train()
-        save()
-        saved = [optimiser.state_dict() for optimiser in optimisers]
-        partial = plan.state_path.with_suffix(".partial")
-        state = {"step": done, "model": model.state_dict(), "optimisers": saved}
-        torch.save(state | {"identity": identity}, partial)
-        partial.replace(plan.state_path)
-        minutes_left = (time.monotonic() - started) / (done - first) * (plan.steps - done) / 60
-        print(
-            f"step {done}/{plan.steps}  loss {sum(recent) / len(recent):.4f}  "
-            f"held out {held_out:.4f}  {minutes_left:.1f} min left",
-            file=sys.stderr,
+    @torch.no_grad()
+    def held_out_loss(self) -> float:
+        """Always on the same batches, so that two reports differ only by their weights."""
+        batches = (
+            Draw("heldOut", 0, i, self.plan.batch) for i in range(self.plan.held_out_batches)
         )
-        recent.clear()
+        self.task.model.eval()
+        loss = fmean(self.parallel.run(self.parallel.draw(batch)) for batch in batches)
+        self.task.model.train()
+        return loss
+
+    def save(self, entry: LogEntry) -> None:
+        self.log.append(entry)
+        weights = gathered(self.task.model.state_dict())
+        optimisers = [gathered(optimiser.state_dict()) for optimiser in self.optimisers]
+        if ranks.rank() != 0:
+            return
+        finite("model", sum(t.abs().max().item() for t in weights.values()), entry["step"])
+        if entry["kept"]:
+            self.kept = weights  # the file then holds them only once
+        state: State = {
+            "identity": self.task.identity,
+            "step": entry["step"],
+            "model": weights,
+            "optimisers": optimisers,
+            "settings": self.settings,
+            "log": self.log,
+            "kept": self.kept,
+        }
+        write_state(self.outputs.state, state)
+        self.outputs.publish(state, self.task, self.data)
+
+
+def finite(what: str, value: float, step: int) -> float:
+    """Stops a diverged run before it can replace a good checkpoint."""
+    if math.isfinite(value):
+        return value
+    raise ValueError(
+        f"the {what} is not finite at step {step}; lower the learning rate, or check the data"
+    )
+
+
+def read_ahead(read: Callable[[Draw], Piece], batches: Iterator[Draw]) -> Iterator[Piece]:
+    """Reads each batch while the one before it is in use."""
+    with ThreadPoolExecutor(1) as reader:
+        current = None
+        for batch in batches:
+            following = reader.submit(read, batch)
+            if current:
+                yield current.result()
+            current = following
+        if current:
+            yield current.result()

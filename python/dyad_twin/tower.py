@@ -132,6 +132,9 @@ class Tower(nn.Module):
             codes[:, :, 0] = WITHHELD
         return codes
 
+    def targets(self, codes: Tensor) -> Tensor:
+        return self.visible(codes).where(self.supervised, WITHHELD)
+
     def interleave(self, codes: Tensor) -> Tensor:
         """Equation 1. A withheld code's slot repeats its speaker's tag."""
         tags = self.tag_a + torch.arange(2, device=codes.device)[:, None]  # [2, 1]
@@ -155,7 +158,7 @@ class Tower(nn.Module):
     def losses(self, batch: Batch) -> tuple[Tensor, Tensor]:
         """The cross-entropy per supervised code, and the voice-activity loss (4.3)."""
         logits, voice = self(batch.codes, batch.speech)
-        targets = self.visible(batch.codes).where(self.supervised, WITHHELD)
+        targets = self.targets(batch.codes)
         counted = targets != WITHHELD
         entropy = F.cross_entropy(
             logits.flatten(0, 3).float(), targets.flatten(), ignore_index=WITHHELD, reduction="sum"

@@ -1,110 +1,147 @@
 """The `flow` model of `python -m dyad_twin.train`."""
 
-import argparse
 import json
-from collections.abc import Callable
+import math
+from collections.abc import Iterator
 from pathlib import Path
 
 import torch
 from torch import Tensor
 
-from .checkpoint import Checkpoint, read_checkpoint, write_checkpoint
+from .checkpoint import read_checkpoint
 from .config import FlowConfig
-from .flow import Flow, FlowBatch
-from .flow_examples import (
-    FlowExample,
-    fit_statistics,
-    fit_thresholds,
-    flow_batch,
-    read_flow_examples,
-)
-from .loop import HELD_OUT_BATCHES, Plan, train
+from .crops import Crops, Draw
+from .flow import Flow, FlowBatch, shift_time
+from .flow_examples import fit_statistics, flow_example
+from .plan import Plan
+from .shards import Prepared, Shard, read_json
+from .task import Task
 
-STATISTICS_CROPS = 1024
+STATISTICS_FRAMES = 65_536
+PEOPLE = (0, 1)
 
 
-def read_split(folder: Path, config: FlowConfig) -> list[FlowExample]:
-    examples = [e for p in sorted(folder.glob("*.safetensors")) for e in read_flow_examples(p)]
-    if not examples:
-        raise ValueError(f"{folder} holds no examples; write them with `dyad data prepare`")
-    missing = {*config["generates"], *config["conditions"]} - {"gesture", *examples[0].tracks}
-    if missing:
-        raise ValueError(f"{folder} was prepared without {', '.join(sorted(missing))}")
-    if max(example.frames for example in examples) < config["frames"]:
-        raise ValueError(f"no conversation in {folder} lasts a window; give longer ones")
-    return examples
+class FlowTask(Task[FlowBatch]):
+    kind, weight_decay = "flow", 0.01
+    model: Flow
+    config: FlowConfig
+
+    def __init__(
+        self,
+        prepared: Prepared,
+        start_from: Path | None,
+        weights: dict[str, float],
+        plan: Plan,
+        device: torch.device,
+    ) -> None:
+        config, earlier, self.codec = read_start(prepared, start_from)
+        self.config, self.weights, self.device = config, weights, device
+        self.names = [*config["generates"], *config["conditions"]]
+        self.names = [*dict.fromkeys("body" if name == "gesture" else name for name in self.names)]
+        for name in self.names:
+            if not any(track.isfinite().any() for track in whole_tracks(prepared, name)):
+                raise ValueError(f"no training example gives {name}; add it, or leave it out")
+        fit_thresholds(config, prepared)
+        self.identity = json.dumps([config, [t.sum().item() for t in self.codec.values()]])
+        self.gestures = read_gestures(prepared) if "gesture" in config["conditions"] else []
+        self.crops: dict[str, Crops[tuple[Shard, int]]] = {
+            side: Crops((((s, p), 0, s.frames) for s in shards for p in PEOPLE), config["frames"])
+            for side, shards in prepared.shards.items()
+        }
+        self.model = Flow(config)
+        self.blocks = list(self.model.blocks)
+        if earlier:
+            self.model.load_state_dict(earlier)
+        else:
+            first = Draw("training", plan.seed, 0, math.ceil(STATISTICS_FRAMES / config["frames"]))
+            fit_statistics(self.model, self.stack(first, range(first.size), torch.device("cpu")))
+        self.model.to(device)
+
+    def crop(self, batch: Draw, row: int) -> FlowBatch:
+        dice = batch.dice(row)
+        (shard, person), frames = self.crops[batch.side].draw(dice)
+        read = shard.read({f"{person}.{name}": frames for name in self.names})
+        tracks = dict(zip(self.names, read, strict=True))
+        target, shown = flow_example(tracks, self.gestures, self.config, dice)
+        generator = torch.Generator().manual_seed(dice.getrandbits(63))
+        noise = torch.randn(target.shape, generator=generator)
+        # Each row has its own slice of the flow's time, which steadies the gradient.
+        time = shift_time(
+            torch.tensor((row + dice.random()) / batch.size), self.config["timeShift"]
+        )
+        weight = self.weights.get(shard.name, 1.0) if batch.side == "training" else 1.0
+        return FlowBatch(target, shown, noise, time, torch.tensor(weight))
+
+    def stack(self, batch: Draw, rows: range, device: torch.device) -> FlowBatch:
+        targets, shown, *rest = zip(*(self.crop(batch, row) for row in rows), strict=True)
+        tracks = {name: torch.stack([own[name] for own in shown]).to(device) for name in shown[0]}
+        target, *others = (torch.stack(column).to(device) for column in (targets, *rest))
+        return FlowBatch(target, tracks, *others)
+
+    def draw(self, batch: Draw, rows: range) -> FlowBatch:
+        return self.stack(batch, rows, self.device)
+
+    def terms(self, piece: FlowBatch) -> int:
+        return len(piece.target)
+
+    def loss(self, piece: FlowBatch) -> Tensor:
+        return self.model.loss(piece)
+
+    def tensors(self, weights: dict[str, Tensor]) -> dict[str, Tensor]:
+        return weights | self.codec
 
 
-def weighted(examples: list[FlowExample], path: Path) -> list[FlowExample]:
-    """Weights by conversation, scaled to a mean of 1. One that is not listed weighs 1."""
-    given: dict[str, float] = json.loads(path.read_bytes())
-    if unknown := given.keys() - {example.source for example in examples}:
-        raise ValueError(f"{path}: no training conversation is named {min(unknown)}")
-    weights = [given.get(example.source, 1) for example in examples]
-    if not (all(isinstance(w, int | float) and w >= 0 for w in weights) and any(weights)):
-        raise ValueError(f"{path}: weights must be numbers of 0 or more, and not all 0")
-    mean = sum(weights) / len(weights)
-    return [e._replace(weight=w / mean) for e, w in zip(examples, weights, strict=True)]
-
-
-def read_start(args: argparse.Namespace) -> tuple[FlowConfig, dict[str, Tensor], dict[str, Tensor]]:
+def read_start(
+    prepared: Prepared, path: Path | None
+) -> tuple[FlowConfig, dict[str, Tensor], dict[str, Tensor]]:
     """The configuration, the weights to go on from, and the codec that made the gesture codes."""
-    prepared = json.loads((args.prepared / "config.json").read_bytes())
-    if "generates" not in prepared:
-        raise ValueError(f"{args.prepared} is for DyaPlex; prepare it with `--model flow`")
-    config = prepared
-    earlier: dict[str, Tensor] = {}
-    if args.start_from:
-        earlier, config, _ = read_checkpoint(args.start_from, "flow")
+    earlier, config, _ = read_checkpoint(path, "flow") if path else ({}, prepared.config, "")
+    folder = prepared.folder
     for field in ("fps", "dynamism", "speechTower", "face", "codec"):
-        if field in config and config[field] != prepared.get(field):
-            raise ValueError(f"{args.prepared} was prepared with another {field}; prepare it again")
+        if field in config and config[field] != prepared.config.get(field):
+            raise ValueError(f"{folder} was prepared with another {field}; prepare it again")
     codec = {}
     if "codec" in config:
-        tensors = read_checkpoint(args.prepared / "gesture-codec.safetensors", "codec").tensors
+        tensors = read_checkpoint(folder / "gesture-codec.safetensors", "codec").tensors
         codec = {f"codec.{name}": tensor for name, tensor in tensors.items()}
     if earlier and not all(earlier.pop(name).equal(tensor) for name, tensor in codec.items()):
-        raise ValueError(f"{args.prepared} was prepared with another codec; prepare it again")
+        raise ValueError(f"{folder} was prepared with another codec; prepare it again")
     return config, earlier, codec
 
 
-def train_flow(args: argparse.Namespace, plan: Plan) -> None:
-    config, earlier, codec = read_start(args)
-    training, held_out = (read_split(args.prepared / s, config) for s in ("training", "held-out"))
-    for name in config["conditions"].keys() - {"gesture"}:
-        if not any(example.tracks[name].isfinite().any() for example in training):
-            raise ValueError(f"no training example gives {name}; add it, or leave it out")
-    if args.weights:
-        training = weighted(training, args.weights)
-    path = args.prepared / "gestures.safetensors"
-    gestures = (
-        read_flow_examples(path) if path.exists() and "gesture" in config["conditions"] else []
-    )
-    fit_thresholds(config, training)
-    fixed = [flow_batch(held_out, gestures, config, args.batch) for _ in range(HELD_OUT_BATCHES)]
-    model = Flow(config)
-    if earlier:
-        model.load_state_dict(earlier)
-    else:
-        fit_statistics(model, flow_batch(training, gestures, config, STATISTICS_CROPS))
-    model.to(args.device)
-    fast: Callable[[FlowBatch], Tensor] = torch.compile(model.loss) if args.compile else model.loss
+def read_weights(path: Path, prepared: Prepared) -> dict[str, float]:
+    """Weights by conversation, scaled to a mean of 1. One that is not listed weighs 1."""
+    given, names = read_json(path), [shard.name for shard in prepared.shards["training"]]
+    if unknown := given.keys() - names:
+        raise ValueError(f"{path}: no training conversation is named {min(unknown)}")
+    weights = [given.get(name, 1) for name in names]
+    if not (
+        all(isinstance(w, int | float) and 0 <= w < math.inf for w in weights) and any(weights)
+    ):
+        raise ValueError(f"{path}: weights must be numbers of 0 or more, and not all 0")
+    mean = sum(weights) / len(weights)
+    return {name: weight / mean for name, weight in zip(names, weights, strict=True)}
 
-    def placed(batch: FlowBatch) -> FlowBatch:
-        target, conditions, *rest = batch
-        tracks = {name: track.to(args.device) for name, track in conditions.items()}
-        return FlowBatch(target.to(args.device), tracks, *(x.to(args.device) for x in rest))
 
-    def training_loss() -> Tensor:
-        return fast(placed(flow_batch(training, gestures, config, args.batch)))
+def read_gestures(prepared: Prepared) -> list[Tensor]:
+    path = prepared.folder / "gestures.safetensors"
+    return list(read_checkpoint(path, "flow examples").tensors.values()) if path.exists() else []
 
-    def held_out_loss() -> Tensor:
-        return torch.stack([model.loss(placed(batch)) for batch in fixed]).mean()
 
-    def save() -> None:
-        write_checkpoint(
-            args.out, "flow", Checkpoint(model.state_dict() | codec, config, args.data)
-        )
+def whole_tracks(prepared: Prepared, name: str) -> Iterator[Tensor]:
+    for shard in prepared.shards["training"]:
+        yield from shard.read({f"{person}.{name}": slice(0, shard.frames) for person in PEOPLE})
 
-    identity = json.dumps([config, [tensor.sum().item() for tensor in codec.values()]])
-    train(model, plan, training_loss, held_out_loss, save, identity)
+
+def fit_thresholds(config: FlowConfig, prepared: Prepared) -> None:
+    """Gives each bucketed condition that has no thresholds the corpus's quantiles."""
+    for name, spec in config["conditions"].items():
+        if spec["kind"] != "levels" or "thresholds" in spec:
+            continue
+        if thresholds := prepared.statistics.get(name, {}).get("thresholds"):
+            spec["thresholds"] = thresholds
+        else:  # a folder of format 1 has no statistics
+            columns = torch.cat(list(whole_tracks(prepared, name))).T
+            given = [column[~column.isnan()].sort().values for column in columns]
+            steps = torch.arange(1, spec["buckets"])
+            spec["thresholds"] = [x[steps * len(x) // spec["buckets"]].tolist() for x in given]

@@ -11,32 +11,14 @@ from torch.nn import functional as F
 
 from dyad_twin.checkpoint import Checkpoint, read_checkpoint, write_checkpoint
 from dyad_twin.flow import Flow, attend, rotate
-from dyad_twin.flow_examples import hide, read_flow_examples, splice
+from dyad_twin.flow_examples import hide, splice
 from dyad_twin.tower import rope
 from dyad_twin.train import main
 
-CONDITIONS = ["--conditions", "speech,head,gesture,gestureCodes"]
 
-
-@pytest.fixture(scope="module")
-def codec(corpus):
-    path = corpus.parent / "codec.safetensors"
-    dyad("train", "codec", corpus, "-o", path, "--steps", "2", "--batch", "2")
-    return path
-
-
-@pytest.fixture(scope="module")
-def prepared(corpus, codec):
-    out = corpus.parent / "flow"
-    options = [*CONDITIONS, "--codec", codec, "--gestures", corpus / "1"]
-    (corpus / "1/conversation.glb").unlink()
-    dyad("data", "prepare", corpus, "-o", out, "--model", "flow", *options)
-    return out
-
-
-def train(prepared, out, *more):
+def train(prepared_flow, out, *more):
     settings = ["--data", "test", "--steps", "2", "--batch", "2"]
-    main(["flow", str(prepared), "-o", str(out), *settings, *map(str, more)])
+    main(["flow", str(prepared_flow), "-o", str(out), *settings, *map(str, more)])
 
 
 def test_attention_and_rope_are_the_usual_ones():
@@ -47,9 +29,9 @@ def test_attention_and_rope_are_the_usual_ones():
     torch.testing.assert_close(rotate(q), rope(q, torch.arange(40)))
 
 
-def test_prepared_head_dynamism_is_scipys(corpus, prepared):
-    (path,) = (prepared / "training").iterdir()
-    actual = read_flow_examples(path)[1].tracks["head"].numpy()
+def test_prepared_head_dynamism_is_scipys(corpus, prepared_flow):
+    (path,) = (prepared_flow / "training").iterdir()
+    actual = read_checkpoint(path, "flow examples").tensors["1.head"].numpy()
     # The motion is cut to the whole frames that the audio covers.
     poses = np.load(corpus / path.stem / "b.npz")["poses"][:-1:2].reshape(-1, 55, 3)
     head = Rotation.identity()
@@ -66,30 +48,29 @@ def test_prepared_head_dynamism_is_scipys(corpus, prepared):
     np.testing.assert_allclose(actual, expected, rtol=1e-3)
 
 
-def test_checkpoints_pass_between_the_two_trainers(corpus, codec, prepared, tmp_path):
+def test_checkpoints_pass_between_the_two_trainers(prepared_flow, tmp_path):
     twins, ours, tuned = (tmp_path / f"{name}.safetensors" for name in ("twin", "ours", "tuned"))
-    train(prepared, twins, "--muon", "--bfloat16")
+    train(prepared_flow, twins, "--muon", "--bfloat16")
     dyad("animate", SAMPLE, "-o", tmp_path / "out", "--model", twins, "--gesture", "b:nod@1")
 
-    settings = [*CONDITIONS, "--codec", codec, "--steps", "1", "--batch", "1"]
-    dyad("train", "flow", corpus, "-o", ours, *settings)
+    dyad("train", "flow", prepared_flow, "-o", ours, "--steps", "1", "--batch", "1")
     tensors, config, _ = read_checkpoint(ours, "flow")
     assert config == read_checkpoint(twins, "flow").config  # the fitted thresholds too
     Flow(config).load_state_dict({n: t for n, t in tensors.items() if not n.startswith("codec.")})
 
-    (name,) = (path.stem for path in (prepared / "training").iterdir())
+    (name,) = (path.stem for path in (prepared_flow / "training").iterdir())
     (tmp_path / "weights.json").write_text(json.dumps({name: 2}))
-    train(prepared, tuned, "--from", ours, "--weights", tmp_path / "weights.json")
+    train(prepared_flow, tuned, "--from", ours, "--weights", tmp_path / "weights.json")
     after = read_checkpoint(tuned, "flow").tensors
     assert 0 < (after["input.weight"] - tensors["input.weight"]).abs().max() < 0.01
 
 
-def test_a_checkpoint_for_other_tracks_is_not_fine_tuned(prepared, tmp_path, capsys):
-    config = json.loads((prepared / "config.json").read_text())
+def test_a_checkpoint_for_other_tracks_is_not_fine_tuned(prepared_flow, tmp_path, capsys):
+    config = json.loads((prepared_flow / "config.json").read_text())
     other = tmp_path / "other.safetensors"
     write_checkpoint(other, "flow", Checkpoint({}, config | {"fps": 30}, "test"))
     with pytest.raises(SystemExit):
-        train(prepared, tmp_path / "model.safetensors", "--from", other)
+        train(prepared_flow, tmp_path / "model.safetensors", "--from", other)
     assert "another fps" in capsys.readouterr().err
 
 

@@ -1,0 +1,26 @@
+"""A run's files. The state holds everything, and the others are written from it."""
+
+import json
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from .checkpoint import Checkpoint, replacing, write_checkpoint
+from .state import State
+from .task import Task
+
+
+class Outputs(NamedTuple):
+    checkpoint: Path
+    state: Path
+    log: Path
+
+    @classmethod
+    def beside(cls, checkpoint: Path) -> "Outputs":
+        state, log = checkpoint.with_suffix(".state.pt"), checkpoint.with_suffix(".log.jsonl")
+        return cls(checkpoint, state, log)
+
+    def publish(self, state: State, task: Task[Any], data: str) -> None:
+        tensors = task.tensors(state.get("kept", state["model"]))
+        write_checkpoint(self.checkpoint, task.kind, Checkpoint(tensors, task.config, data))
+        with replacing(self.log) as partial:
+            partial.write_text("".join(json.dumps(entry) + "\n" for entry in state.get("log", [])))
