@@ -6,6 +6,7 @@ import { doctorCommand } from './commands/doctor.js';
 import { evalCommand } from './commands/eval.js';
 import { fitCommand } from './commands/fit.js';
 import { renderCommand } from './commands/render.js';
+import { recipeCommand } from './commands/train-recipe.js';
 import { trainCommand } from './commands/train.js';
 import { describeError } from './errors.js';
 
@@ -18,7 +19,7 @@ export async function main(argv: string[]): Promise<void> {
     renderCommand(),
     fitCommand(),
     evalCommand(),
-    trainCommand(),
+    trainCommand().addCommand(recipeCommand()),
     dataCommand(),
     doctorCommand(),
   ]) {

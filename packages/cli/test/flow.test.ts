@@ -243,6 +243,27 @@ test('dyad train flow lowers the held-out loss, fits thresholds, resumes and fin
   );
 });
 
+test('a flow model learns the same from shards as from the corpus', () => {
+  const { configure, train, dyad, refusal, path } = withCorpus();
+  mkdirSync(path('drills'));
+  writeFileSync(path('drills/wave.npz'), writeNpz(namedGesture('wave')));
+  writeFileSync(path('weights.json'), '{ "0": 3 }');
+  const model = [
+    ...configure('tiny.json', ['speech', 'partnerBody', 'gesture']),
+    '--gestures',
+    'drills',
+  ];
+  const split = ['--held-out', 'corpus/2'];
+  train('flow', 'direct', 3, ...model, ...split, '--weights', 'weights.json');
+  dyad('data', 'prepare', 'corpus', '-o', 'ready', '--model', 'flow', ...model, ...split);
+  const options = ['--steps', '3', '--batch', '4', '--learning-rate', '0.01', '--recompute'];
+  dyad('train', 'flow', 'ready', '-o', 'stored', ...options, '--weights', 'weights.json');
+  expect(readFileSync(path('stored')).equals(readFileSync(path('direct')))).toBe(true);
+  expect(refusal('train', 'flow', 'ready', '-o', 'x', '--from', 'flow')).toContain(
+    'from the model to fine-tune',
+  );
+});
+
 test('a cascade and an adapter are trained and played from the command line', () => {
   const { configure, train, checkpoint, animate, path, refusal } = withCorpus();
   const face = { width: 4, headRotation: 1 };

@@ -1,12 +1,24 @@
-import { spawn } from 'node:child_process';
-import { once } from 'node:events';
-import { mkdirSync, readdirSync, readFileSync, writeFileSync } from 'node:fs';
+import { spawnSync } from 'node:child_process';
+import {
+  copyFileSync,
+  linkSync,
+  mkdirSync,
+  readdirSync,
+  readFileSync,
+  statSync,
+  writeFileSync,
+} from 'node:fs';
 import { encodeWav } from '@dyad/audio';
 import { decodeCheckpoint } from '@dyad/core-tensor';
 import { PRESETS } from '@dyad/dyaplex';
 import { axisAngleToQuat, createMotion, JOINT, writeNpz } from '@dyad/smplx';
 import { expect, test } from 'vitest';
 import { BIN, sampleVoices, workspace } from './run.js';
+
+const KILLER = new URL('killer.js', import.meta.url).href;
+/** Ends standard error with the process's peak memory, in bytes. */
+const METER =
+  'data:text/javascript,process.on("exit",()=>console.error(`${1024*process.resourceUsage().maxRSS}`))';
 
 const voices = await sampleVoices(2, 8);
 const CONFIG = {
@@ -83,29 +95,108 @@ test('codec and tower both learn, and the result animates', () => {
   expect(Math.max(...bends) - Math.min(...bends)).toBeGreaterThan(0.6);
 });
 
-test('a run that is killed and resumed ends with the very same weights', async () => {
-  const { train, settings, path } = withCorpus();
-  train('codec', 'straight.safetensors', 300, '--report-every', '20');
+const FILES = ['safetensors', 'state.safetensors', 'log.jsonl', 'loss.svg'];
+
+test('a run that is killed in any of its writes resumes to the very same files', () => {
+  const { dyad, train, settings, path } = withCorpus();
+  const run = ['--report-every', '4', '--micro-batch', '3', '--schedule', 'cosine'];
+  const printed = train('codec', 'straight/c.safetensors', 12, ...run);
   const args = [
     'train',
     'codec',
     ...settings,
     '-o',
-    'cut.safetensors',
+    'cut/c.safetensors',
     '--steps',
-    '300',
-    '--report-every',
-    '20',
+    '12',
+    ...run,
+    '--resume',
   ];
-  const child = spawn(process.execPath, [BIN, ...args], { cwd: path() });
-  await once(child.stdout, 'data');
-  child.kill('SIGKILL');
-  await once(child, 'exit');
-  const [first] = train('codec', 'cut.safetensors', 300, '--report-every', '20', '--resume');
-  expect(first.step).toBeGreaterThan(20);
-  expect(
-    readFileSync(path('cut.safetensors')).equals(readFileSync(path('straight.safetensors'))),
-  ).toBe(true);
+  // The first state; the first checkpoint; the second log; and the last plot, when no step is left.
+  for (const write of [1, 2, 6, 7]) {
+    const { signal } = spawnSync(process.execPath, ['--import', KILLER, BIN, ...args], {
+      cwd: path(),
+      env: { ...process.env, KILL_IN_WRITE: `${write}` },
+    });
+    expect(signal).toBe('SIGKILL');
+  }
+  expect(dyad(...args)).toBe('');
+  expect(readdirSync(path('cut'))).toEqual(FILES.map((ending) => `c.${ending}`).sort());
+  for (const name of readdirSync(path('cut')))
+    expect(readFileSync(path('cut', name)).equals(readFileSync(path('straight', name))), name).toBe(
+      true,
+    );
+  const lines = readFileSync(path('cut/c.log.jsonl'), 'utf8').trim().split('\n');
+  expect(lines.map((line) => JSON.parse(line))).toEqual(printed);
+  expect(readFileSync(path('cut/c.loss.svg'), 'utf8')).toContain(
+    `at step ${printed.findLast(({ kept }) => kept).step}<`,
+  );
+});
+
+test('a changed corpus is not resumed, and a diverging run keeps its last good checkpoint', () => {
+  const { train, refusal, settings, path } = withCorpus();
+  train('codec', 'c', 2);
+  const run = ['--codec', 'c', '--report-every', '1'];
+  // At this rate, weight decay multiplies the matrices by -99 in each step.
+  const message = refusal(
+    'train',
+    'dyaplex',
+    ...settings,
+    '-o',
+    'f',
+    '--steps',
+    '20',
+    ...run,
+    '--learning-rate',
+    '1000',
+  );
+  const log = readFileSync(path('f.log.jsonl'), 'utf8')
+    .trim()
+    .split('\n')
+    .map((line) => JSON.parse(line));
+  const { step } = log.findLast(({ kept }) => kept);
+  expect(message).toMatch(`is not finite at step ${log.length + 1}; `);
+  expect(message).toMatch(`f holds the weights of step ${step},`);
+  const { tensors } = decodeCheckpoint(readFileSync(path('f')), 'dyaplex');
+  expect(Object.values(tensors).every(({ data }) => data.every(Number.isFinite))).toBe(true);
+
+  copyFileSync(path('corpus/0/a.npz'), path('corpus/1/a.npz'));
+  expect(refusal('train', 'codec', ...settings, '-o', 'c', '--steps', '4', '--resume')).toMatch(
+    /another corpus/,
+  );
+});
+
+test('shards give the weights that the corpus gives, in memory that does not grow with them', () => {
+  const { dyad, train, refusal, path } = withCorpus();
+  const options = ['--batch', '4', '--learning-rate', '0.01', '--steps', '3'];
+  const expectSame = (one, other) =>
+    expect(readFileSync(path(one)).equals(readFileSync(path(other))), other).toBe(true);
+  const peakOf = (...args) => {
+    const { stderr, status } = spawnSync(
+      process.execPath,
+      ['--import', METER, BIN, 'train', ...args, ...options],
+      { cwd: path(), encoding: 'utf8' },
+    );
+    expect(status, stderr).toBe(0);
+    return Number(stderr.trim().split('\n').at(-1));
+  };
+  train('codec', 'codec', 3);
+  train('dyaplex', 'tower', 3, '--codec', 'codec');
+  dyad('data', 'prepare', 'corpus', '-o', 'ready', '--config', 'tiny.json');
+  const small = peakOf('codec', 'ready', '-o', 'stored-codec');
+  expectSame('codec', 'stored-codec');
+  peakOf('dyaplex', 'ready', '-o', 'stored-tower', '--codec', 'codec');
+  expectSame('tower', 'stored-tower');
+  expect(refusal('train', 'flow', 'ready', '-o', 'x')).toMatch(/prepared for dyaplex/);
+
+  const manifest = JSON.parse(readFileSync(path('ready/manifest.json'), 'utf8'));
+  const [entry] = manifest.training;
+  const shard = (name) => path('ready/training', `${name}.safetensors`);
+  manifest.training = Array.from({ length: 1500 }, (_, i) => ({ ...entry, name: `copy-${i}` }));
+  for (const { name } of manifest.training) linkSync(shard(entry.name), shard(name));
+  writeFileSync(path('ready/manifest.json'), JSON.stringify(manifest));
+  const bytes = 1500 * statSync(shard(entry.name)).size;
+  expect(peakOf('codec', 'ready', '-o', 'large') - small).toBeLessThan(bytes / 8);
 });
 
 test('ablations reach the checkpoint, and mistakes are named', () => {
@@ -118,7 +209,9 @@ test('ablations reach the checkpoint, and mistakes are named', () => {
   const again = (...more) =>
     refusal('train', 'dyaplex', ...settings, '-o', 'm.safetensors', ...more);
   expect(again('--codec', 'one.safetensors')).toMatch(/exists; pass --resume/);
-  expect(again('--codec', 'one.safetensors', '--resume')).toMatch(/another configuration/);
+  expect(again('--codec', 'one.safetensors', '--resume')).toMatch(
+    /another configuration: tower.crossRope/,
+  );
   expect(again('--codec', 'two.safetensors', '--resume', '--without', 'cross-rope')).toMatch(
     /another codec/,
   );
@@ -140,12 +233,12 @@ test('ablations reach the checkpoint, and mistakes are named', () => {
   expect(readdirSync(path())).not.toContain('x');
   expect(refusal('train', 'codec', 'corpus/0', '-o', 'x')).toMatch(/none to hold out/);
   expect(refusal('train', 'codec', 'corpus', '-o', 'x', '--steps', '0')).toMatch(/above 0/);
-  expect(refusal('train', 'codec', 'corpus', '-o', 'x', '--resume')).toMatch(
-    /x\.state\.safetensors: .*no such/,
+  expect(refusal('train', 'codec', 'corpus', '-o', 'tiny.json', '--resume')).toMatch(
+    /no tiny\.json\.state\.safetensors to go on from/,
   );
 });
 
-test('data prepare writes aligned examples, or nothing if a conversation is broken', () => {
+test('data prepare writes aligned examples, and no manifest if a conversation is broken', () => {
   const { dyad, refusal, path } = withCorpus();
   const { training, heldOut } = JSON.parse(
     dyad('data', 'prepare', 'corpus', '-o', 'ready', '--json'),
@@ -165,5 +258,5 @@ test('data prepare writes aligned examples, or nothing if a conversation is brok
 
   writeFileSync(path('corpus/2/b.wav'), '');
   expect(refusal('data', 'prepare', 'corpus', '-o', 'broken')).toMatch(/b\.wav/);
-  expect(readdirSync(path())).not.toContain('broken');
+  expect(readdirSync(path('broken'))).not.toContain('manifest.json');
 });

@@ -113,6 +113,8 @@ test('a resume with anything changed is refused by name, but for more steps and 
   );
   const longer = await fit({ ...began, resume, steps: 22, microBatch: 1, recompute: true });
   expect(longer.reports.at(-1).log).toHaveLength(11);
+  const slower = await fit({ ...began, resume, learningRate: 0.01, changeRate: true });
+  expect(slower.reports[0].log.map(({ learningRate }) => learningRate)).toEqual([0.1, 0.1, 0.01]);
 });
 
 test('a state from before logs were kept resumes to the weights that its own version reached', async () => {

@@ -1,15 +1,20 @@
-import { basename, resolve } from 'node:path';
-import { readAnnotations } from '@dyad/dataset/node';
+import { basename, join, resolve } from 'node:path';
+import { isDeepStrictEqual } from 'node:util';
+import type { Device } from '@dyad/core-tensor';
+import { readAnnotations, type Prepared } from '@dyad/dataset/node';
 import {
   adapterSchema,
   EMOTION_BUCKETS,
   FlowModel,
+  flowSchema,
   prepareAdapterExamples,
   prepareFlowExamples,
   trainAdapter,
   trainFlow,
+  type FlowConfig,
+  type FlowCorpus,
 } from '@dyad/flow-dit';
-import { parseConfig } from '@dyad/rvq-vae';
+import { Codec, parseConfig } from '@dyad/rvq-vae';
 import { prosody } from '@dyad/speech';
 import { Option, type Command } from 'commander';
 import { checkpointPath } from '../animator.js';
@@ -23,9 +28,17 @@ import {
   readGestures,
   type FlowConfigOptions,
 } from '../flow/config.js';
-import { configOption, parsePositive, presetOption, withDevice } from '../options.js';
+import {
+  configOption,
+  parsePositive,
+  presetOption,
+  refuseOptions,
+  withDevice,
+} from '../options.js';
 import { refuseToReplaceInputs } from '../outputs.js';
-import { addRunOptions, Run, type RunOptions } from '../training-run.js';
+import { FIXED_BY_PREPARE, Run, type Folders } from '../training-run.js';
+import { addMemoryOptions, addRunOptions, type RunOptions } from '../training/options.js';
+import { storedExamples, storedGestures, withStoredThresholds } from '../training/stored.js';
 
 interface FlowOptions extends RunOptions, FlowConfigOptions {
   from?: string;
@@ -37,7 +50,7 @@ interface AdapterOptions extends RunOptions {
   rate: number;
 }
 
-/** The tracks are held in memory: 42 hours of them at the starter's size. */
+/** Unless they are prepared, the tracks are held in memory: 42 hours of them at the starter's size. */
 const MAX_TRACK_BYTES = 6e9;
 const CODEBOOKS = ['arousal', 'valence', 'gestures'];
 
@@ -45,6 +58,7 @@ export function addFlowTrainers(train: Command): void {
   const flow = addRunOptions(train.command('flow').description('train a flow-matching model'), 16)
     .addOption(presetOption())
     .addOption(configOption());
+  addMemoryOptions(flow);
   for (const option of flowConfigOptions()) flow.addOption(option);
   flow
     .addOption(
@@ -68,45 +82,128 @@ export function addFlowTrainers(train: Command): void {
     .action(runAdapter);
 }
 
-async function runFlow(corpus: string, options: FlowOptions): Promise<void> {
+async function runFlow(corpus: string, options: FlowOptions, command: Command): Promise<void> {
   const from = options.from && checkpointPath(options.from);
   refuseToReplaceInputs([options.out], [from, options.codec, options.config, options.weights]);
-  const run = await Run.open('flow', corpus, options);
-  const weights = await readWeights(options.weights, run.split.training);
+  // Weights pull a model away from the corpus as it is, which the held-out loss would count against it.
+  const { keep = options.weights ? 'last' : 'best' } = options;
+  const run = await Run.open('flow', corpus, { ...options, keep });
+  const { source } = run;
+  if (!('split' in source)) {
+    const preset = command.getOptionValueSource('preset') === 'default' ? [] : [presetOption()];
+    refuseOptions(options, [...preset, configOption(), ...flowConfigOptions()], FIXED_BY_PREPARE);
+  }
+  const names =
+    'split' in source
+      ? source.split.training.map((folder) => basename(resolve(folder)))
+      : source.training.map(({ name }) => name);
+  const weights = await readWeights(options.weights, new Set(names));
   await withDevice(options.device, async (device) => {
     const earlier = from ? await readAs(from, (bytes) => FlowModel.load(device, bytes)) : undefined;
-    const { config, codec } = earlier ?? (await readFlowConfig(options, device));
-    const gestures = await readGestures(options.gestures, config, run.files);
-    let bytes = 0;
-    const sides = await readSplit(run.split, run.files, async (conversation, side, folder) => {
-      const people = await annotated(conversation, folder, config);
-      const examples = await prepareFlowExamples(people, config, { codec });
-      const tracks = new Set(examples.flatMap((example) => Object.values(example.tracks)));
-      for (const { values } of tracks) bytes += values.byteLength;
-      if (bytes > MAX_TRACK_BYTES) {
-        throw new Error(
-          `The corpus passes ${MAX_TRACK_BYTES / 1e9} GB of features here; train on a part of it.`,
-        );
-      }
-      const weight = side === 'training' ? weights.get(conversation.name) : undefined;
-      return examples.map((example) => ({ ...example, weight }));
-    });
-    const examples = {
-      training: sides.training.flat(),
-      heldOut: sides.heldOut.flat(),
-      gestures,
-      codec,
-    };
+    const { config, ...examples } =
+      'split' in source
+        ? await readExamples(
+            run,
+            source,
+            earlier ?? (await readFlowConfig(options, device)),
+            options,
+            weights,
+          )
+        : await openExamples(source, device, earlier, weights);
+    run.dependOn('model to fine-tune', await earlier?.saveState());
+    run.dependOn('set of weights', [...weights].sort());
+    run.dependOn('set of gestures', examples.gestures);
     await run.train((settings) => trainFlow(device, earlier ?? config, examples, settings));
   });
 }
 
+type Configured = FlowCorpus & { config: FlowConfig };
+
+async function readExamples(
+  run: Run,
+  { split, files }: Folders,
+  { config, codec }: Pick<Configured, 'config' | 'codec'>,
+  options: FlowOptions,
+  weights: Map<string, number>,
+): Promise<Configured> {
+  const gestures = await readGestures(options.gestures, config, files);
+  let bytes = 0;
+  const sides = await readSplit(split, files, async (conversation, side, folder) => {
+    const people = await annotated(conversation, folder, config);
+    run.dependOn('corpus', [side, people]);
+    const examples = await prepareFlowExamples(people, config, { codec });
+    const tracks = new Set(examples.flatMap((example) => Object.values(example.tracks)));
+    for (const { values } of tracks) bytes += values.byteLength;
+    if (bytes > MAX_TRACK_BYTES) {
+      throw new Error(
+        `The corpus passes ${MAX_TRACK_BYTES / 1e9} GB of features here; train on what dyad data prepare makes of it.`,
+      );
+    }
+    const weight = side === 'training' ? weights.get(conversation.name) : undefined;
+    return examples.map((example) => ({ ...example, weight }));
+  });
+  return {
+    config,
+    training: sides.training.flat(),
+    heldOut: sides.heldOut.flat(),
+    gestures,
+    codec,
+  };
+}
+
+async function openExamples(
+  prepared: Prepared,
+  device: Device,
+  earlier: FlowModel | undefined,
+  weights: Map<string, number>,
+): Promise<Configured> {
+  const config = withStoredThresholds(parseConfig(flowSchema, prepared.config), prepared);
+  const codec =
+    config.codec &&
+    (await readAs(join(prepared.folder, 'gesture-codec.safetensors'), (bytes) =>
+      Codec.load(device, bytes),
+    ));
+  if (earlier) {
+    const needed = { ...trackSettings(earlier.config), codec: await earlier.codec?.saveState() };
+    const held: Record<string, unknown> = {
+      ...trackSettings(config),
+      codec: await codec?.saveState(),
+    };
+    const other = Object.entries(needed).find(
+      ([name, value]) => !isDeepStrictEqual(value, held[name]),
+    );
+    if (other) {
+      throw new Error(
+        `${prepared.folder}: It differs in "${other[0]}" from the model to fine-tune; prepare the corpus with that model's configuration.`,
+      );
+    }
+  }
+  return {
+    config,
+    ...storedExamples(prepared, weights),
+    gestures: await storedGestures(prepared),
+    codec,
+  };
+}
+
+/** What decides the tracks in a shard. */
+function trackSettings({
+  generates,
+  face,
+  fps,
+  speechTower,
+  dynamism,
+  conditions,
+}: FlowConfig): object {
+  const widths = Object.entries(conditions).map(([name, { width }]) => [name, width] as const);
+  return { generates, face, fps, speechTower, dynamism, conditions: new Map(widths) };
+}
+
 async function readWeights(
   path: string | undefined,
-  folders: string[],
+  names: Set<string>,
 ): Promise<Map<string, number>> {
   if (path === undefined) return new Map();
-  const names = new Set(folders.map((folder) => basename(resolve(folder))));
   return readJson(path, (json) => {
     const entries = json?.constructor === Object ? Object.entries(json) : [];
     if (
@@ -128,8 +225,10 @@ async function runAdapter(corpus: string, options: AdapterOptions): Promise<void
   if (stray)
     throw new Error(`An adapter cannot predict "${stray}"; choose from ${CODEBOOKS.join(', ')}.`);
   const run = await Run.open('adapter', corpus, options);
+  // `Run` refuses shards for an adapter.
+  const { split, files } = run.source as Folders;
   const names = new Set<string>();
-  for (const folder of predicts.includes('gestures') ? run.split.training : []) {
+  for (const folder of predicts.includes('gestures') ? split.training : []) {
     for (const who of ['a', 'b'] as const) {
       for (const { name } of (await readAnnotations(folder, who, [])).gestures ?? [])
         names.add(name);
@@ -150,11 +249,12 @@ async function runAdapter(corpus: string, options: AdapterOptions): Promise<void
     ),
   });
   await withDevice(options.device, async (device) => {
-    const sides = await readSplit(run.split, run.files, async ({ a, b }, _side, folder) => {
+    const sides = await readSplit(split, files, async ({ a, b }, side, folder) => {
       const notes = {
         a: await readAnnotations(folder, 'a', predicts),
         b: await readAnnotations(folder, 'b', predicts),
       };
+      run.dependOn('corpus', [side, a.audio, b.audio, notes]);
       return prepareAdapterExamples({ a: { ...a, ...notes.a }, b: { ...b, ...notes.b } }, config);
     });
     const examples = { training: sides.training.flat(), heldOut: sides.heldOut.flat() };

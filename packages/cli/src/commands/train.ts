@@ -1,6 +1,22 @@
 import { isDeepStrictEqual } from 'node:util';
-import { prepareExample, tokenise, TokenLayout, trainDyaPlex } from '@dyad/dyaplex';
-import { Codec, FeatureWriter, trainCodec } from '@dyad/rvq-vae';
+import type { Split } from '@dyad/dataset';
+import {
+  dyaplexSchema,
+  prepareExample,
+  tokenise,
+  TokenLayout,
+  trainDyaPlex,
+  type DyaPlexConfig,
+} from '@dyad/dyaplex';
+import {
+  Codec,
+  featureWidth,
+  FeatureWriter,
+  parseConfig,
+  trainCodec,
+  type CodecConfig,
+  type Features,
+} from '@dyad/rvq-vae';
 import { toOwnFrame } from '@dyad/smplx';
 import { Command, Option } from 'commander';
 import { readSplit } from '../corpus.js';
@@ -14,14 +30,16 @@ import {
   type ConfigOptions,
 } from '../options.js';
 import { refuseToReplaceInputs } from '../outputs.js';
-import { addRunOptions, Run, type RunOptions } from '../training-run.js';
+import { Run, type Folders } from '../training-run.js';
+import { addMemoryOptions, addRunOptions, type RunOptions } from '../training/options.js';
+import { storedFeatures, storedPassages } from '../training/stored.js';
 import { addFlowTrainers } from './train-flow.js';
 
 interface Options extends RunOptions, ConfigOptions {
   frames?: number;
 }
 
-const ABLATIONS = {
+export const ABLATIONS = {
   'self-attention': 'selfAttention',
   partner: 'partner',
   'cross-attention': 'crossAttention',
@@ -33,7 +51,7 @@ interface TowerOptions extends Options {
   without?: keyof typeof ABLATIONS;
 }
 
-/** The codec trains on motion held in memory, at 240 MB an hour. */
+/** Unless it is prepared, the codec trains on motion held in memory, at 240 MB an hour. */
 const MAX_CODEC_HOURS = 24;
 /** A crop outlasts the motion window by this many frames, so that the window is seen to slide. */
 const FRAMES_PAST_WINDOW = 10;
@@ -50,49 +68,89 @@ export function trainCommand(): Command {
 }
 
 function addShared(command: Command, batch: number): Command {
-  return addRunOptions(command, batch)
+  return addMemoryOptions(addRunOptions(command, batch))
     .addOption(presetOption())
     .addOption(configOption())
     .option('--frames <n>', 'the length of a crop, in steps of 80 ms', parseCount);
 }
 
-async function runCodec(corpus: string, options: Options): Promise<void> {
-  const { codec: config } = await readConfig(options);
+/** A prepared folder brings its configuration, but any other that fits its shards may be asked for. */
+async function configFor(
+  { source }: Run,
+  options: Options,
+  command: Command,
+): Promise<DyaPlexConfig> {
+  if ('split' in source) return readConfig(options);
+  const own = parseConfig(dyaplexSchema, source.config);
+  if (!options.config && command.getOptionValueSource('preset') === 'default') return own;
+  const asked = await readConfig(options);
+  const [held, needed] = [own, asked].map(
+    ({ codec, tower }) =>
+      `${featureWidth(codec)} motion features and ${tower.speechWidth} of "${tower.speechTower}"`,
+  );
+  if (held === needed) return asked;
+  throw new Error(
+    `${source.folder}: It holds ${held}, and this configuration needs ${needed}; prepare the corpus with it.`,
+  );
+}
+
+async function runCodec(corpus: string, options: Options, command: Command): Promise<void> {
   const run = await Run.open('codec', corpus, options);
+  const { codec: config } = await configFor(run, options, command);
   await withDevice(options.device, async (device) => {
-    let hours = 0;
-    const { training, heldOut } = await readSplit(run.split, run.files, ({ a, b }) => {
-      if ((hours += a.motion.frames / a.motion.fps / 3600) > MAX_CODEC_HOURS) {
-        throw new Error(
-          `The corpus passes ${MAX_CODEC_HOURS} hours here; train the codec on a part of it.`,
-        );
-      }
-      return [a, b].map(({ motion }) => new FeatureWriter(config).write(toOwnFrame(motion)));
-    });
-    const clips = { training: training.flat(), heldOut: heldOut.flat() };
+    const { source } = run;
+    const clips =
+      'split' in source ? await readFeatures(run, source, config) : storedFeatures(source);
     const { frames = 20 } = options;
     await run.train((settings) => trainCodec(device, config, clips, { ...settings, frames }));
   });
 }
 
-async function runTower(corpus: string, options: TowerOptions): Promise<void> {
-  const chosen = await readConfig(options);
-  const tower = { ...chosen.tower };
-  if (options.without) tower[ABLATIONS[options.without]] = false;
+async function readFeatures(
+  run: Run,
+  { split, files }: Folders,
+  config: CodecConfig,
+): Promise<Split<Features>> {
+  let hours = 0;
+  const { training, heldOut } = await readSplit(split, files, ({ a, b }, side) => {
+    if ((hours += a.motion.frames / a.motion.fps / 3600) > MAX_CODEC_HOURS) {
+      throw new Error(
+        `The corpus passes ${MAX_CODEC_HOURS} hours here; train on what dyad data prepare makes of it.`,
+      );
+    }
+    run.dependOn('corpus', [side, a.motion, b.motion]);
+    return [a, b].map(({ motion }) => new FeatureWriter(config).write(toOwnFrame(motion)));
+  });
+  return { training: training.flat(), heldOut: heldOut.flat() };
+}
+
+async function runTower(corpus: string, options: TowerOptions, command: Command): Promise<void> {
   refuseToReplaceInputs([options.out], [options.codec]);
   const run = await Run.open('dyaplex', corpus, options);
+  const chosen = await configFor(run, options, command);
+  const tower = { ...chosen.tower };
+  if (options.without) tower[ABLATIONS[options.without]] = false;
   await withDevice(options.device, async (device) => {
-    const codec = await readAs(options.codec, (bytes) => Codec.load(device, bytes));
+    const { codec, file } = await readAs(options.codec, (file) => ({
+      codec: Codec.load(device, file),
+      file,
+    }));
     // The tower's windows and fixed parts are counted in the codec's tokens.
     if (!isDeepStrictEqual(codec.config.parts, chosen.codec.parts)) {
       throw new Error(
         `${options.codec}: The codec has other parts than this configuration; pass the --preset or --config that it was trained with.`,
       );
     }
+    run.dependOn('codec', await codec.saveState());
     const config = { codec: codec.config, tower };
-    const passages = await readSplit(run.split, run.files, async (conversation) =>
-      tokenise(await prepareExample(conversation, config), codec),
-    );
+    const { source } = run;
+    const passages =
+      'split' in source
+        ? await readSplit(source.split, source.files, async ({ a, b }, side) => {
+            run.dependOn('corpus', [side, a, b]);
+            return tokenise(await prepareExample({ a, b }, config), codec);
+          })
+        : await storedPassages(source, codec, file);
     const windowFrames = Math.ceil(tower.motionWindow / new TokenLayout(config).stepLength);
     const { frames = windowFrames + FRAMES_PAST_WINDOW } = options;
     await run.train((settings) => trainDyaPlex(codec, tower, passages, { ...settings, frames }));

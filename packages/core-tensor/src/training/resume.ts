@@ -23,14 +23,16 @@ export function settingsOf(options: LoopOptions): Record<string, unknown> {
   };
 }
 
-/** Throws, naming the first thing that has changed. Only the steps may, and only upwards. */
+/** Throws, naming the first thing that has changed. The steps may rise. */
 export function expectSameRun(saved: RunState, config: unknown, options: LoopOptions): void {
   const settings = settingsOf(options);
   const steps = Math.min(options.steps, Number(saved.settings?.steps));
-  const change = saved.settings && firstDifference(saved.settings, { ...settings, steps });
+  const learningRate = options.changeRate ? saved.settings?.learningRate : options.learningRate;
+  const change =
+    saved.settings && firstDifference(saved.settings, { ...settings, steps, learningRate });
   if (change?.path[0] === 'inputs') {
     throw new Error(
-      `The saved run began with another ${change.path[1] ?? 'input'}; resume it with the one it began with.`,
+      `The saved run began with another ${change.path.at(1) ?? 'input'}; resume it with the one it began with.`,
     );
   }
   const other = firstDifference(saved.config, config);

@@ -47,6 +47,8 @@ export interface TrainingOptions extends Schedule {
   keep?: 'last' | 'best';
   /** The `state` of an earlier report, to go on from. */
   resume?: Uint8Array;
+  /** Lets a resumed run take another `learningRate`, as after it has diverged. */
+  changeRate?: boolean;
   /** A digest of each input, by name. A run is not resumed if one of them has changed. */
   inputs?: Record<string, string>;
   onStep?(step: number, loss: number): void;

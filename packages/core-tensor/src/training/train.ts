@@ -1,4 +1,5 @@
 import type { HostTensors } from '../files/host.js';
+import type { NamedTensors } from '../gradients.js';
 import { expectIntegers } from '../operation.js';
 import { Random } from '../random.js';
 import { expectSameRun, HELD_OUT_BATCHES, settingsOf } from './resume.js';
@@ -6,6 +7,9 @@ import { rateFactor, SCHEDULES } from './schedule.js';
 import { checkpointOf, decodeState, encodeState, type LogEntry } from './state.js';
 import { createOptimiser, heldOutLoss, takeStep } from './step.js';
 import type { LoopOptions, TrainingTask } from './task.js';
+
+/** Node reads no larger file in one piece. */
+const MAX_STATE_BYTES = 2 ** 31;
 
 /** Trains `task.model` in place, and leaves it with the weights that `keep` chooses. */
 export async function train<Piece = Random>(
@@ -15,6 +19,7 @@ export async function train<Piece = Random>(
   const { kind, config, model } = task;
   const { steps, seed, reportEvery, recompute, data, heldOutBatches = HELD_OUT_BATCHES } = options;
   checkOptions(options);
+  checkSize(task, options);
   const saved = options.resume && decodeState(options.resume, kind);
   if (saved) expectSameRun(saved, config, options);
   const settings = settingsOf(options);
@@ -76,6 +81,20 @@ function checkOptions(options: LoopOptions): void {
     throw new Error(`A warm-up of ${warmup} steps does not fit in a run of ${steps}; shorten it.`);
   if (schedule && !SCHEDULES.includes(schedule))
     throw new Error(`There is no schedule "${schedule}"; choose from ${SCHEDULES.join(', ')}.`);
+}
+
+/** Before the first step, and not at the first report. */
+function checkSize(
+  { model, parameters }: Pick<TrainingTask, 'model' | 'parameters'>,
+  { keep }: LoopOptions,
+): void {
+  const bytesOf = (tensors: NamedTensors): number =>
+    Object.values(tensors).reduce((sum, { size }) => sum + 4 * size, 0);
+  const bytes = (keep === 'best' ? 2 : 1) * bytesOf(model.state()) + 2 * bytesOf(parameters);
+  if (bytes < MAX_STATE_BYTES) return;
+  throw new Error(
+    `This run's state would take ${(bytes / 2 ** 30).toFixed(1)} GiB, and must stay under 2; train a smaller model, or use the PyTorch trainer.`,
+  );
 }
 
 /** Stops a diverged run before it can replace a good checkpoint. */
