@@ -1,6 +1,11 @@
 import { realpathSync } from 'node:fs';
 import { splitCorpus, type Conversation, type Split } from '@dyad/dataset';
-import { listCorpus, readConversation, type MotionFileOptions } from '@dyad/dataset/node';
+import {
+  listCorpus,
+  openCorpus,
+  readConversation,
+  type MotionFileOptions,
+} from '@dyad/dataset/node';
 import { Option } from 'commander';
 import { describeError } from './errors.js';
 import { refuseUnusedMap } from './motion-files.js';
@@ -11,7 +16,13 @@ export const heldOutOption = (): Option =>
 
 /** The conversation folders to train on and to judge on. None is on both sides. */
 export async function splitFolders(corpus: string, heldOut?: string): Promise<Split<string>> {
-  const folders = await listCorpus(corpus);
+  const folders = await listCorpus(corpus).catch(async (error: unknown) => {
+    const { layout = 'folders' } = (await openCorpus(corpus).catch(() => undefined)) ?? {};
+    if (layout === 'folders') throw error;
+    throw new Error(
+      `${corpus}: A published corpus is filtered first; train on what dyad data prepare makes of it.`,
+    );
+  });
   if (heldOut) {
     const judged = await listCorpus(heldOut);
     const taken = new Set(judged.map((folder) => realpathSync.native(folder)));

@@ -108,12 +108,9 @@ export function firstSplit(pairs: Pair[], splits: (string | undefined)[]): Pair[
 const recordingsOf = ({ a, b }: Pair): Recording[] => (a ? [a, b] : [b]);
 
 export function stampOfPair(pair: Pair): string {
-  return pair.folder
-    ? stampOf(pair.folder)
-    : recordingsOf(pair)
-        .flatMap(({ paths }) => paths.map(stampOf))
-        .sort()
-        .join();
+  // A conversation folder may hold annotations too.
+  const paths = pair.folder ? [pair.folder] : recordingsOf(pair).flatMap(({ paths }) => paths);
+  return paths.map(stampOf).sort().join();
 }
 
 /** Gives `use` a pair that passes the filters. */

@@ -77,7 +77,7 @@ export async function animateCorpus(corpus: string, options: CorpusOptions): Pro
   const opened = await openPairs(corpus, options);
   const pairs = (!options.split && firstSplit(opened.pairs, ['test', 'dev'])) || opened.pairs;
   const strangers = partner === 'shuffled' ? strangersOf(pairs, seed) : new Map<Pair, Pair>();
-  refuseToOverwrite(pairs, options);
+  refuseToOverwrite(corpus, pairs, options);
   const processing = {
     files: await readMotionOptions(options),
     smoothing: smoothingFor(opened, options),
@@ -130,14 +130,11 @@ export async function animateCorpus(corpus: string, options: CorpusOptions): Pro
   });
 }
 
-function refuseToOverwrite(pairs: Pair[], { out, force }: CorpusOptions): void {
+function refuseToOverwrite(corpus: string, pairs: Pair[], { out, force }: CorpusOptions): void {
   const folders = pairs.map(({ name }) => join(out, name));
   const paths = folders.flatMap((folder) => FILES.map((file) => join(folder, file)));
   // Whole folders, since a new b.npz would also hide a real b.glb.
-  refuseToReplaceInputs(
-    [out, ...folders],
-    pairs.map(({ folder }) => folder),
-  );
+  refuseToReplaceInputs([out, ...folders], [corpus, ...pairs.map(({ folder }) => folder)]);
   if (!force) refuseToReplace(paths, 'pass --force to replace it, or choose another folder');
   refuseFolders(paths);
 }

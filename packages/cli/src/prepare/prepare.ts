@@ -2,7 +2,7 @@
 import { readFile } from 'node:fs/promises';
 import { basename, resolve } from 'node:path';
 import type { DeviceKind } from '@dyad/core-tensor';
-import { ALONE, shareOf, SMOOTHING_SECONDS, type Rank } from '@dyad/dataset';
+import { ALONE, shareOf, type Rank } from '@dyad/dataset';
 import { writeShards, type Pair, type ShardSource, type WrittenShards } from '@dyad/dataset/node';
 import { flowConfigOptions, type FlowConfigOptions } from '../flow/config.js';
 import { readMotionOptions, refuseUnusedMap, type MotionFlags } from '../motion-files.js';
@@ -33,9 +33,7 @@ export async function prepareCorpus(
 
   const write = async ({ shardOf, settings, ...maker }: ShardMaker): Promise<WrittenShards> => {
     const sides = await chooseSides(corpus, options);
-    // The paper's models learn from smoothed motion, whatever the corpus.
-    const smooth = options.smooth ?? (options.preset === 'paper' ? SMOOTHING_SECONDS : undefined);
-    const smoothing = smoothingFor(sides, { smooth });
+    const smoothing = smoothingFor(sides, options);
     const sources = sourcesOf(sides);
     const { up, hands, map } = files;
     const bodyModel = options.bodyModel && digestOf(await readFile(options.bodyModel));

@@ -108,9 +108,11 @@ async function claim(folder: string, plan: ShardPlan, force: boolean): Promise<v
   );
   if (!force) {
     if (!earlier && taken) throw new Error(`${taken} exists; ${REMEDY}.`);
-    if (earlier && changed)
+    const recorded = await recordedNames(folder);
+    // A run that failed on its first conversation left nothing to mix with.
+    if (earlier && changed && (taken || recorded.length > 0))
       throw new Error(`${folder} was prepared with another "${changed}"; ${REMEDY}.`);
-    const gone = (await recordedNames(folder)).find((name) => !names.has(name));
+    const gone = recorded.find((name) => !names.has(name));
     if (gone)
       throw new Error(`${folder} holds ${gone}, which the corpus no longer gives; ${REMEDY}.`);
   }
