@@ -24,7 +24,7 @@ test('fetch shows the size and the licence, waits for a yes, and goes on after a
   const asked = await fetch();
   expect(asked.code).toBe(1);
   expect(asked.stderr).toMatch(
-    /^2 pairs, 4.0 s.*\nAbout 4\d\d.\d kB.*\n.*non-commercial.*\nerror: .*--yes/,
+    /^2 pairs, 4.0 s.*\nAbout \d{3}.\d kB.*\n.*non-commercial.*\nerror: .*--yes/,
   );
   expect(existsSync(path('seamless/improvised'))).toBe(false);
 

@@ -123,7 +123,7 @@ async function* bodyOf(
   onBytes?: (count: number) => void,
 ): AsyncGenerator<Uint8Array> {
   try {
-    for await (const chunk of body ?? []) {
+    for await (const chunk of (body ?? []) as AsyncIterable<Uint8Array>) {
       onBytes?.(chunk.length);
       yield chunk;
     }
