@@ -1,7 +1,9 @@
 // Downloads that go on where they stopped, and that tell an absent file from a failure.
 import { createWriteStream } from 'node:fs';
 import { readFile, rename, rm, stat, writeFile } from 'node:fs/promises';
+import { Readable } from 'node:stream';
 import { pipeline } from 'node:stream/promises';
+import type { ReadableStream as WebStream } from 'node:stream/web';
 import { setTimeout as sleep } from 'node:timers/promises';
 
 export interface HttpOptions {
@@ -123,7 +125,7 @@ async function* bodyOf(
   onBytes?: (count: number) => void,
 ): AsyncGenerator<Uint8Array> {
   try {
-    for await (const chunk of (body ?? []) as AsyncIterable<Uint8Array>) {
+    for await (const chunk of body ? Readable.fromWeb(body as WebStream) : []) {
       onBytes?.(chunk.length);
       yield chunk;
     }
