@@ -50,6 +50,7 @@ class StoredPair implements Pair {
     const sides: (Side & Person)[] = [];
     for (const recording of this.recordings) {
       const [motion, audio] = [await recording.motion(options), await recording.audio()];
+      expectSound(recording, audio.length);
       const sound = { seconds: audio.length / SAMPLE_RATE, isSilent: isSilence(audio) };
       sides.push({ id: recording.id, motion, audio, ...sound });
     }
@@ -66,7 +67,7 @@ class StoredPair implements Pair {
       for (const reason of await recording.oddities()) options.onWarning?.(warning(id, reason));
       try {
         const side = { id, motion: await recording.motion(options), ...(await recording.listen()) };
-        expectSound(side);
+        expectSound(recording, side.seconds);
         const video = await recording.video();
         const fault = video && aspectFault(video);
         if (fault) throw new RecordingError(id, fault);
@@ -88,7 +89,6 @@ class StoredPair implements Pair {
 
   /** The seconds that all tracks share. They start together, so that is the shortest. */
   private overlap(sides: Side[], { onWarning }: ReadOptions): number {
-    sides.forEach(expectSound);
     const tracks = sides
       .flatMap(({ id, motion, seconds }) => [
         { label: `The motion of ${id}`, seconds: motion.frames / motion.fps },
@@ -126,8 +126,11 @@ class StoredPair implements Pair {
   }
 }
 
-function expectSound({ id, seconds }: Side): void {
-  if (seconds === 0) throw new RecordingError(id, 'The audio file is empty: it has no samples.');
+function expectSound({ id, files: { audio } }: StoredRecording, length: number): void {
+  if (length > 0) return;
+  throw new RecordingError(id, 'The audio file is empty: it has no samples.', {
+    place: audio.place,
+  });
 }
 
 const framesIn = ({ frames, fps }: Motion, seconds: number): number =>
