@@ -12,6 +12,7 @@ from safetensors.torch import save
 from torch import Tensor
 
 FORMAT = "1"
+LENGTH_BYTES = 8
 
 
 class Checkpoint(NamedTuple):
@@ -62,4 +63,12 @@ def write_checkpoint(path: Path, kind: str, checkpoint: Checkpoint) -> None:
     }
     tensors = {name: tensor.detach().contiguous() for name, tensor in checkpoint.tensors.items()}
     with replacing(path) as partial:
-        partial.write_bytes(save(tensors, metadata))
+        partial.write_bytes(with_sorted_header(save(tensors, metadata)))
+
+
+def with_sorted_header(file: bytes) -> bytes:
+    """safetensors orders metadata at random, and tokens and towers know a codec by its bytes."""
+    end = LENGTH_BYTES + int.from_bytes(file[:LENGTH_BYTES], "little")
+    header = json.loads(file[LENGTH_BYTES:end])
+    text = json.dumps(header, sort_keys=True, ensure_ascii=False, separators=(",", ":")).encode()
+    return file[:LENGTH_BYTES] + text.ljust(end - LENGTH_BYTES) + memoryview(file)[end:]

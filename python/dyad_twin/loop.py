@@ -41,6 +41,7 @@ class Run:
         data: str,
         inputs: dict[str, str],  # a digest of each
         resume: bool,
+        change_rate: bool,
     ) -> None:
         self.task, self.plan, self.outputs, self.data = task, plan, outputs, data
         self.settings: dict[str, Any] = inputs | plan._asdict()
@@ -49,12 +50,17 @@ class Run:
         self.kept: dict[str, Tensor] = {}
         saved = read_state(outputs.state) if resume else None
         if saved:
-            expect_same_run(saved, task.identity, self.settings)
+            expect_same_run(saved, task.identity, self.settings, change_rate=change_rate)
             task.model.load_state_dict(saved["model"])
             self.first, self.log = saved["step"], saved.get("log", [])
             self.kept = gathered(saved.get("kept", saved["model"]))
-            if ranks.rank() == 0:  # the run may have been killed just after it saved its state
+            # It may have been killed between its state and its other files. The first format
+            # wrote its state last, and needs no repair.
+            if ranks.rank() == 0 and "log" in saved:
                 outputs.publish(saved, task, data)
+                if (was := saved["settings"]["steps"]) != plan.steps:
+                    note = f"From step {self.first + 1} on, its learning rate is that of a run of"
+                    print(f"The run was to last {was} steps. {note} {plan.steps}.", file=sys.stderr)
         self.parallel = Parallel(task, execution)
         self.optimisers = make_optimisers(task.model, task.weight_decay, muon=plan.muon)
         if saved:
@@ -135,7 +141,8 @@ def finite(what: str, value: float, step: int) -> float:
     if math.isfinite(value):
         return value
     raise ValueError(
-        f"the {what} is not finite at step {step}; lower the learning rate, or check the data"
+        f"the {what} is not finite at step {step}; check the data, or lower the learning rate "
+        "(--resume --change-rate goes on from the last report)"
     )
 
 

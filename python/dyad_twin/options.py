@@ -50,6 +50,7 @@ def make_parser() -> argparse.ArgumentParser:
     again = parser.add_mutually_exclusive_group().add_argument
     again("--resume", action="store_true", help="go on from the last report, if any")
     again("--force", action="store_true", help="start again over existing files")
+    add("--change-rate", action="store_true", help="let a resumed run take another --learning-rate")
 
     add = parser.add_argument_group("the run").add_argument
     add("--steps", type=count, default=5000)
@@ -58,7 +59,7 @@ def make_parser() -> argparse.ArgumentParser:
     add("--schedule", choices=get_args(Schedule), default="trapezoid")
     add("--warmup", type=int, help="in steps (default: 2%% of them)")
     add("--muon", action="store_true", help="for a transformer's blocks")
-    add("--keep", choices=get_args(Keep), default="best", help="best, by held-out loss")
+    add("--keep", choices=get_args(Keep), help="default: best, or last with --weights")
     add("--report-every", type=count, default=250, help="steps between held-out losses and saves")
     add("--held-out-batches", type=count, default=4)
     add("--seed", type=int, default=0)

@@ -20,7 +20,7 @@ class Outputs(NamedTuple):
         return cls(checkpoint, state, log)
 
     def publish(self, state: State, task: Task[Any], data: str) -> None:
-        tensors = task.tensors(state.get("kept", state["model"]))
+        tensors = task.tensors(state["kept"])
         write_checkpoint(self.checkpoint, task.kind, Checkpoint(tensors, task.config, data))
         with replacing(self.log) as partial:
-            partial.write_text("".join(json.dumps(entry) + "\n" for entry in state.get("log", [])))
+            partial.write_text("".join(json.dumps(entry) + "\n" for entry in state["log"]))

@@ -50,15 +50,17 @@ def read_state(path: Path) -> State:
     return cast(State, state)
 
 
-def expect_same_run(saved: State, identity: str, settings: dict[str, Any]) -> None:
-    """The steps may rise, and the learning rate may fall, as it must after a divergence."""
+def expect_same_run(
+    saved: State, identity: str, settings: dict[str, Any], *, change_rate: bool
+) -> None:
     if saved["identity"] != identity:
         raise ValueError("the saved run began with another configuration or codec")
     if saved["step"] > settings["steps"]:
         raise ValueError(f"training has already run {saved['step']} steps; ask for more")
     for name, was in saved.get("settings", {}).items():
-        now = settings[name]
-        if now == was or (name == "steps" and now > was) or (name == "learning_rate" and now < was):
+        if name in ("steps", "report_every") or settings[name] == was:
+            continue
+        if name == "learning_rate" and change_rate:
             continue
         option = f"--{name.replace('_', '-')}"
         if name in ("shards", "weights"):  # digests
@@ -67,7 +69,8 @@ def expect_same_run(saved: State, identity: str, settings: dict[str, Any]) -> No
             change = option if was else f"no {option}"
         else:
             change = f"{option} {was}"
-        raise ValueError(f"the saved run began with {change}; resume it as it began")
+        other = ", or pass --change-rate" if name == "learning_rate" else ""
+        raise ValueError(f"the saved run began with {change}; resume it as it began{other}")
 
 
 def gathered(value: Any) -> Any:

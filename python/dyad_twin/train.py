@@ -28,6 +28,9 @@ def is_resumed(outputs: Outputs, args: argparse.Namespace) -> bool:
     """A run that was killed before its first report left nothing, and starts again."""
     if args.out.is_dir():
         raise ValueError(f"{args.out} is a folder; name the checkpoint file")
+    for source in filter(None, (args.codec, args.start_from, args.config, args.weights)):
+        if args.out.exists() and args.out.samefile(source):
+            raise ValueError(f"{args.out} is an input and would be replaced; choose another output")
     has_state = outputs.state.exists()
     if args.resume and has_state:
         return True
@@ -59,6 +62,8 @@ def train(args: argparse.Namespace, device: torch.device) -> None:
     outputs = Outputs.beside(args.out)
     resume = is_resumed(outputs, args)
     prepared = Prepared(args.prepared, "flow" if args.model == "flow" else "dyaplex")
+    # Weights pull a model away from the corpus, which the held-out loss would count against it.
+    args.keep = args.keep or ("last" if args.weights else "best")
     plan = Plan(*(getattr(args, name) for name in Plan._fields))
     weights = read_weights(args.weights, prepared) if args.weights else {}
 
@@ -78,8 +83,16 @@ def train(args: argparse.Namespace, device: torch.device) -> None:
     execution = Execution(*(getattr(args, name) for name in Execution._fields))
     digest = hashlib.sha256(json.dumps(weights).encode()).hexdigest()
     inputs = {"shards": prepared.fingerprint, "weights": digest}
-    data = args.data or prepared.data
-    run = Run(task, plan, execution, outputs, data=data, inputs=inputs, resume=resume)
+    run = Run(
+        task,
+        plan,
+        execution,
+        outputs,
+        data=args.data or prepared.data,
+        inputs=inputs,
+        resume=resume,
+        change_rate=args.change_rate,
+    )
     run.train(as_json=args.json)
 
 

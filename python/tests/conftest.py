@@ -6,14 +6,15 @@ from pathlib import Path
 import pytest
 import torch
 
-from dyad_twin import train_flow
+from dyad_twin import train_codec, train_flow
 from dyad_twin.train import main
 
 ROOT = Path(__file__).resolve().parents[2]
 SAMPLE = ROOT / "packages/starter/assets/sample.flac"
 
 torch.set_num_threads(1)  # the models are too small to gain from more
-train_flow.STATISTICS_FRAMES = 4096  # or they take longer than a tiny run's steps
+# Or they take longer than a tiny run's steps.
+train_flow.STATISTICS_FRAMES, train_codec.STATISTICS_CROPS = 4096, 32
 
 
 def dyad(*args):

@@ -48,19 +48,20 @@ def test_prepared_head_dynamism_is_scipys(corpus, prepared_flow):
     np.testing.assert_allclose(actual, expected, rtol=1e-3)
 
 
-def test_checkpoints_pass_between_the_two_trainers(prepared_flow, tmp_path):
+def test_checkpoints_pass_between_the_two_trainers(tiny, tmp_path):
+    folder = tiny["flow"][1]
     twins, ours, tuned = (tmp_path / f"{name}.safetensors" for name in ("twin", "ours", "tuned"))
-    train(prepared_flow, twins, "--muon", "--bfloat16")
+    train(folder, twins, "--muon", "--bfloat16")
     dyad("animate", SAMPLE, "-o", tmp_path / "out", "--model", twins, "--gesture", "b:nod@1")
 
-    dyad("train", "flow", prepared_flow, "-o", ours, "--steps", "1", "--batch", "1")
+    dyad("train", "flow", folder, "-o", ours, "--steps", "1", "--batch", "1")
     tensors, config, _ = read_checkpoint(ours, "flow")
     assert config == read_checkpoint(twins, "flow").config  # the fitted thresholds too
     Flow(config).load_state_dict({n: t for n, t in tensors.items() if not n.startswith("codec.")})
 
-    (name,) = (path.stem for path in (prepared_flow / "training").iterdir())
+    (name,) = (path.stem for path in (folder / "training").iterdir())
     (tmp_path / "weights.json").write_text(json.dumps({name: 2}))
-    train(prepared_flow, tuned, "--from", ours, "--weights", tmp_path / "weights.json")
+    train(folder, tuned, "--from", ours, "--weights", tmp_path / "weights.json")
     after = read_checkpoint(tuned, "flow").tensors
     assert 0 < (after["input.weight"] - tensors["input.weight"]).abs().max() < 0.01
 

@@ -1,8 +1,8 @@
 """Two ranks under torchrun, over gloo on loopback, against one process."""
 
 import json
+import shlex
 import shutil
-import socket
 import sys
 from pathlib import Path
 
@@ -10,8 +10,7 @@ import numpy as np
 import pytest
 import torch
 from conftest import SAMPLE, dyad, read_log, twin
-from torch import distributed
-from torch.distributed import run as torchrun
+from two_ranks import launch
 
 from dyad_twin.checkpoint import read_checkpoint, write_checkpoint
 
@@ -21,22 +20,6 @@ EVERY_CASE = [(model, strategy) for model in MODELS for strategy in STRATEGIES]
 # With no schedule, a run of two steps is the first half of a run of four.
 LEVEL = ["--schedule", "constant", "--warmup", 0, "--keep", "last", "--device", "cpu"]
 SPARING = ["--micro-batch", 2, "--recompute"]  # each rank has a piece of two crops, and one of one
-
-
-def launch(path):
-    """torchrun's own store would listen on every interface, so it shares one that does not."""
-    listener = socket.create_server(("127.0.0.1", 0))
-    host, port = listener.getsockname()
-    store = distributed.TCPStore(
-        host, port, is_master=True, multi_tenant=True, master_listen_fd=listener.detach()
-    )
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setenv("GLOO_SOCKET_IFNAME", "lo0" if sys.platform == "darwin" else "lo")
-        patch.setenv("OMP_NUM_THREADS", "1")
-        patch.setenv("PYTHONPATH", str(Path(__file__).parents[1]))
-        patch.setattr("signal.signal", lambda *_: None)  # its handlers would outlive it
-        options = f"--nproc-per-node 2 --master-addr {host} --master-port {store.port}"
-        torchrun.main([*options.split(), str(Path(__file__).with_name("rank.py")), str(path)])
 
 
 def poisoned(prepared, folder):
@@ -78,7 +61,7 @@ def out(tiny, prepared, tmp_path_factory):
     cases["nan"][1] = str(poisoned(prepared, folder / "poisoned"))
 
     (folder / "cases.json").write_text(json.dumps(cases))
-    launch(folder / "cases.json")
+    launch(Path(__file__).with_name("rank.py"), folder / "cases.json")
     twin(*case("dyaplex", "to-one", "--resume"))
     twin(*case("dyaplex", "muon-alone", "--muon"))
     return path
@@ -100,8 +83,10 @@ def test_two_ranks_give_the_weights_of_one_process(out, model, strategy, variant
 def test_bfloat16_is_near_float32_and_keeps_float32_weights(out, model, strategy):
     mixed = out(f"{model}-{strategy}-bf16")
     loss, exact = (read_log(path)[0]["loss"] for path in (mixed, out(model)))
-    assert 1e-6 < abs(loss / exact - 1) < 0.03
-    assert {t.dtype for t in read_checkpoint(mixed, model).tensors.values()} == {torch.float32}
+    assert loss == pytest.approx(exact, rel=0.03)
+    rounded, weights = (read_checkpoint(path, model).tensors for path in (mixed, out(model)))
+    assert {t.dtype for t in rounded.values()} == {torch.float32}
+    assert max((rounded[name] - weights[name]).abs().max() for name in weights) > 1e-5
 
 
 def test_muon_orthogonalises_whole_matrices_under_fsdp(out):
@@ -133,3 +118,23 @@ def test_the_command_animates_with_what_the_ranks_wrote(out, name, tmp_path):
     dyad("animate", SAMPLE, "-o", tmp_path, "--model", out(name))
     poses = np.load(tmp_path / "b.npz")["poses"]
     assert np.isfinite(poses).all() and poses.std(0).max() > 1e-3
+
+
+def test_a_recipe_trains_on_two_ranks(corpus, tiny, tmp_path, monkeypatch):
+    lab, steps = tmp_path / "lab", {"steps": 2, "batch": 2, "frames": 8, "device": "cpu"}
+    shutil.copytree(corpus, lab / "test")
+    recipe = {"corpus": str(corpus), "test": "test", "out": "run", "trainer": "pytorch"}
+    recipe |= {"model": json.loads(tiny["flow"][1].with_name("config.json").read_text())}
+    recipe |= {"codec": steps, "tower": steps | {"strategy": "fsdp"}}
+    recipe |= {"seconds": 3, "eval": {"resamples": 10, "threads": 1}}
+    (lab / "recipe.json").write_text(json.dumps(recipe))
+    # The launcher's path starts from where it is typed, and not from the recipe's folder.
+    monkeypatch.chdir(tmp_path)
+    launcher = [sys.executable, str(Path(__file__).with_name("two_ranks.py"))]
+    Path("launch").write_text(f'#!/bin/sh\nexec {shlex.join(launcher)} "$@"\n')
+    Path("launch").chmod(0o755)
+    dyad("train", "recipe", "lab/recipe.json", "--launcher", "./launch")
+
+    full = json.loads((lab / "run/results.json").read_text())["rows"][-1]
+    assert full["name"] == "full" and full["scores"]["fgd"]["value"] > 0
+    assert "at step 2<" in (lab / "run/full.loss.svg").read_text()

@@ -98,7 +98,7 @@ def test_a_run_killed_at_any_write_resumes_to_the_same_files(
         patch.setattr(Path, "replace", replace_or_die)
         twin(*run, out)
     twin(*run, out, "--resume")
-    expect_same(model, out, straight)
+    assert out.read_bytes() == straight.read_bytes()
     assert read_log(out) == read_log(straight)
     assert not list(out.parent.glob(".*"))
 
@@ -111,8 +111,33 @@ def test_a_diverged_run_keeps_its_checkpoint_and_resumes_slower(tiny, out, monke
     state = read_state(out.with_suffix(".state.pt"))
     assert state["step"] == 2
     torch.testing.assert_close(read_checkpoint(out, "codec").tensors, state["model"])
-    twin(*run, "--resume", "--learning-rate", 1e-4)
+    slower = [*run, "--resume", "--learning-rate", 1e-4]
+    assert "or pass --change-rate" in refusal(capsys, *slower)
+    twin(*slower, "--change-rate")
     assert read_log(out)[-1]["learningRate"] == pytest.approx(1e-4 / 1.6)
+
+
+def test_a_run_may_end_sooner_and_report_at_other_steps(tiny, out, monkeypatch, capsys):
+    run = [*tiny["codec"], "-o", out]
+    with monkeypatch.context() as patch:
+        script_held_out_losses(patch, 1, float("nan"))
+        refusal(capsys, *run, "--steps", 50)
+    twin(*run, "--resume", "--report-every", 1)
+    assert [entry["step"] for entry in read_log(out)] == [2, 3, 4]
+    assert "was to last 50 steps" in capsys.readouterr().err
+
+
+def test_a_weighted_run_keeps_its_last_weights(tiny, out, monkeypatch):
+    (shard,) = (tiny["flow"][1] / "training").iterdir()
+    (weights := out.with_name("weights.json")).write_text(json.dumps({shard.stem: 2}))
+    script_held_out_losses(monkeypatch, 1, 2)
+    twin(*tiny["flow"], "-o", out, "--weights", weights)
+    assert [entry["kept"] for entry in read_log(out)] == [True, True]
+
+
+def test_force_does_not_replace_an_input(tiny, out, capsys):
+    shutil.copy(tiny["dyaplex"][-1], out)
+    assert "is an input" in refusal(capsys, *tiny["dyaplex"], "--codec", out, "-o", out, "--force")
 
 
 def test_a_run_resumes_only_as_it_began(tiny, out, capsys):
