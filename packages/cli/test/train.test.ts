@@ -5,14 +5,17 @@ import {
   mkdirSync,
   readdirSync,
   readFileSync,
-  statSync,
   writeFileSync,
 } from 'node:fs';
+import { basename, dirname, join } from 'node:path';
 import { encodeWav } from '@dyad/audio';
-import { decodeCheckpoint } from '@dyad/core-tensor';
+import { decodeCheckpoint, encodeCheckpoint, Random } from '@dyad/core-tensor';
 import { PRESETS } from '@dyad/dyaplex';
+import { FLOW_PRESETS } from '@dyad/flow-dit';
 import { axisAngleToQuat, createMotion, JOINT, writeNpz } from '@dyad/smplx';
 import { expect, test } from 'vitest';
+import { formatLog, parseLog } from '../src/training/log.js';
+import { plotLosses } from '../src/training/plot.js';
 import { BIN, sampleVoices, workspace } from './run.js';
 
 const KILLER = new URL('killer.js', import.meta.url).href;
@@ -131,6 +134,32 @@ test('a run that is killed in any of its writes resumes to the very same files',
   expect(readFileSync(path('cut/c.loss.svg'), 'utf8')).toContain(
     `at step ${printed.findLast(({ kept }) => kept).step}<`,
   );
+
+  writeFileSync(path('c.log.jsonl'), `\ufeff${lines.join('\r\n')}\r\n\r\n`);
+  dyad('train', 'plot', 'c.log.jsonl');
+  expect(readFileSync(path('c.loss.svg'), 'utf8')).toBe(
+    readFileSync(path('cut/c.loss.svg'), 'utf8').replace('c.safetensors', 'c'),
+  );
+});
+
+test('a damaged log is plotted or refused in one line', () => {
+  const entry = { loss: 3, heldOutLoss: 2.5, learningRate: 0.01, gradientNorm: 1, kept: true };
+  const text = formatLog([10, 20].map((step) => ({ step, ...entry })));
+  const random = new Random(1);
+  const junk = ['', '0', '-', 'e30', 'e-30', 'e999', 'null', '\n', '"'];
+  const outcomes = Array.from({ length: 500 }, () => {
+    const at = random.integer(text.length);
+    const mutant = text.slice(0, at) + junk[random.integer(9)] + text.slice(at + random.integer(2));
+    try {
+      return plotLosses('c', parseLog(Buffer.from(mutant)), 20);
+    } catch (error) {
+      return error.message;
+    }
+  });
+  const plots = outcomes.filter((outcome) => !/^Line \d is not a report; .+$/.test(outcome));
+  expect(plots.length).toBeGreaterThan(20);
+  expect(plots.length).toBeLessThan(250);
+  for (const plot of plots) expect(plot).toMatch(/^<svg(?![^]*(NaN|Infinity))/);
 });
 
 test('a changed corpus is not resumed, and a diverging run keeps its last good checkpoint', () => {
@@ -166,6 +195,32 @@ test('a changed corpus is not resumed, and a diverging run keeps its last good c
   );
 });
 
+/** Lengthens the first training shard and its tokens `times` over, and lists `copies` links to each. */
+function inflate(folder, times, copies) {
+  const manifest = JSON.parse(readFileSync(join(folder, 'manifest.json'), 'utf8'));
+  const [{ name, frames, stretches }] = manifest.training;
+  manifest.training = Array.from({ length: copies }, (_, i) => ({
+    name: `copy-${i}`,
+    frames: times * frames,
+    stretches: stretches?.map(() => [[0, times * frames]]),
+  }));
+  writeFileSync(join(folder, 'manifest.json'), JSON.stringify(manifest));
+  for (const file of readdirSync(folder, { recursive: true })) {
+    if (basename(file) !== `${name}.safetensors`) continue;
+    const path = join(folder, file);
+    const shard = decodeCheckpoint(readFileSync(path));
+    for (const [key, tensor] of Object.entries(shard.tensors)) {
+      const time = ['motion', 'valid'].includes(key) ? 1 : 0;
+      const data = new tensor.data.constructor(times * tensor.data.length);
+      for (let i = 0; i < times; i++) data.set(tensor.data, i * tensor.data.length);
+      shard.tensors[key] = { data, shape: tensor.shape.with(time, times * tensor.shape[time]) };
+    }
+    writeFileSync(path, encodeCheckpoint(shard));
+    for (const copy of manifest.training)
+      linkSync(path, join(dirname(path), `${copy.name}.safetensors`));
+  }
+}
+
 test('shards give the weights that the corpus gives, in memory that does not grow with them', () => {
   const { dyad, train, refusal, path } = withCorpus();
   const options = ['--batch', '4', '--learning-rate', '0.01', '--steps', '3'];
@@ -182,21 +237,26 @@ test('shards give the weights that the corpus gives, in memory that does not gro
   };
   train('codec', 'codec', 3);
   train('dyaplex', 'tower', 3, '--codec', 'codec');
-  dyad('data', 'prepare', 'corpus', '-o', 'ready', '--config', 'tiny.json');
-  const small = peakOf('codec', 'ready', '-o', 'stored-codec');
-  expectSame('codec', 'stored-codec');
-  peakOf('dyaplex', 'ready', '-o', 'stored-tower', '--codec', 'codec');
-  expectSame('tower', 'stored-tower');
+  dyad('data', 'prepare', 'corpus', '-o', 'ready', '--config', 'tiny.json', '--codec', 'codec');
+  const flow = { ...FLOW_PRESETS.starter, layers: 1, width: 16, heads: 2, hidden: 16 };
+  writeFileSync(path('flow.json'), JSON.stringify(flow));
+  dyad('data', 'prepare', 'corpus', '-o', 'ready-flow', '--model', 'flow', '--config', 'flow.json');
+  const runs = {
+    codec: ['ready'],
+    dyaplex: ['ready', '--codec', 'codec'],
+    flow: ['ready-flow'],
+  };
+  const peaks = (size) =>
+    Object.entries(runs).map(([model, args]) => peakOf(model, ...args, '-o', `${size}-${model}`));
+  const small = peaks('small');
+  expectSame('codec', 'small-codec');
+  expectSame('tower', 'small-dyaplex');
   expect(refusal('train', 'flow', 'ready', '-o', 'x')).toMatch(/prepared for dyaplex/);
 
-  const manifest = JSON.parse(readFileSync(path('ready/manifest.json'), 'utf8'));
-  const [entry] = manifest.training;
-  const shard = (name) => path('ready/training', `${name}.safetensors`);
-  manifest.training = Array.from({ length: 1500 }, (_, i) => ({ ...entry, name: `copy-${i}` }));
-  for (const { name } of manifest.training) linkSync(shard(entry.name), shard(name));
-  writeFileSync(path('ready/manifest.json'), JSON.stringify(manifest));
-  const bytes = 1500 * statSync(shard(entry.name)).size;
-  expect(peakOf('codec', 'ready', '-o', 'large') - small).toBeLessThan(bytes / 8);
+  // Of all that a trainer reads, the tower's speech is the least: it comes to 290 MB.
+  for (const folder of ['ready', 'ready-flow']) inflate(path(folder), 30, 500);
+  for (const [i, peak] of peaks('large').entries())
+    expect(peak - small[i], Object.keys(runs)[i]).toBeLessThan(100e6);
 });
 
 test('ablations reach the checkpoint, and mistakes are named', () => {

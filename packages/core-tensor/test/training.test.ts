@@ -89,7 +89,7 @@ test('from any report, a resumed run ends with the same state, log and best weig
   }
 });
 
-test('a resume with anything changed is refused by name, but for more steps and memory options', async () => {
+test('a resume with anything changed is refused by name, but for its length, reports and memory options', async () => {
   const began = { batch: 4, frames: 3, inputs: { corpus: 'abc' } };
   const resume = (await fit(began)).reports[1].state;
   const refusals = [
@@ -99,10 +99,9 @@ test('a resume with anything changed is refused by name, but for more steps and 
     [{ learningRate: 0.2 }, 'learning-rate was 0.1'],
     [{ schedule: 'cosine' }, 'schedule was "trapezoid" and is now "cosine"'],
     [{ warmup: 3 }, 'warmup was not given and is now 3'],
-    [{ reportEvery: 3 }, 'report-every was 2'],
     [{ heldOutBatches: 1 }, 'held-out-batches was 4'],
     [{ keep: 'best' }, 'keep was "last"'],
-    [{ steps: 10 }, 'steps was 20 and is now 10'],
+    [{ steps: 3 }, 'already run 4 steps'],
     [{ inputs: { corpus: 'abd' } }, 'another corpus'],
     [{ inputs: { corpus: 'abc', codec: 'x' } }, 'another codec'],
   ];
@@ -113,8 +112,19 @@ test('a resume with anything changed is refused by name, but for more steps and 
   );
   const longer = await fit({ ...began, resume, steps: 22, microBatch: 1, recompute: true });
   expect(longer.reports.at(-1).log).toHaveLength(11);
+  const shorter = await fit({ ...began, resume, steps: 10, reportEvery: 3 });
+  expect(shorter.reports.at(-1).log.map(({ step }) => step)).toEqual([2, 4, 6, 9, 10]);
   const slower = await fit({ ...began, resume, learningRate: 0.01, changeRate: true });
   expect(slower.reports[0].log.map(({ learningRate }) => learningRate)).toEqual([0.1, 0.1, 0.01]);
+});
+
+test.each([
+  [150e6, 'take 2.2 GiB, and must stay under 2; keep the last weights'],
+  [200e6, 'take 3.0 GiB, and must stay under 2; train a smaller model'],
+])('a model of %d parameters is refused before its first step', async (size, message) => {
+  const parameters = { weight: { size } };
+  const huge = () => ({ parameters, model: { state: () => parameters } });
+  await expect(fit({ keep: 'best' }, huge)).rejects.toThrow(message);
 });
 
 test('a state from before logs were kept resumes to the weights that its own version reached', async () => {

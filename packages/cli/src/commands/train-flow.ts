@@ -1,21 +1,16 @@
 import { basename, join, resolve } from 'node:path';
 import { isDeepStrictEqual } from 'node:util';
 import type { Device } from '@dyad/core-tensor';
-import { readAnnotations, type Prepared } from '@dyad/dataset/node';
+import type { Prepared } from '@dyad/dataset/node';
 import {
-  adapterSchema,
-  EMOTION_BUCKETS,
   FlowModel,
   flowSchema,
-  prepareAdapterExamples,
   prepareFlowExamples,
-  trainAdapter,
   trainFlow,
   type FlowConfig,
   type FlowCorpus,
 } from '@dyad/flow-dit';
 import { Codec, parseConfig } from '@dyad/rvq-vae';
-import { prosody } from '@dyad/speech';
 import { Option, type Command } from 'commander';
 import { checkpointPath } from '../animator.js';
 import { readSplit } from '../corpus.js';
@@ -23,18 +18,11 @@ import { readAs, readJson } from '../errors.js';
 import {
   annotated,
   flowConfigOptions,
-  parseNames,
   readFlowConfig,
   readGestures,
   type FlowConfigOptions,
 } from '../flow/config.js';
-import {
-  configOption,
-  parsePositive,
-  presetOption,
-  refuseOptions,
-  withDevice,
-} from '../options.js';
+import { configOption, presetOption, refuseOptions, withDevice } from '../options.js';
 import { refuseToReplaceInputs } from '../outputs.js';
 import { FIXED_BY_PREPARE, Run, type Folders } from '../training-run.js';
 import { addMemoryOptions, addRunOptions, type RunOptions } from '../training/options.js';
@@ -45,16 +33,10 @@ interface FlowOptions extends RunOptions, FlowConfigOptions {
   weights?: string;
 }
 
-interface AdapterOptions extends RunOptions {
-  predicts: string[];
-  rate: number;
-}
-
 /** Unless they are prepared, the tracks are held in memory: 42 hours of them at the starter's size. */
 const MAX_TRACK_BYTES = 6e9;
-const CODEBOOKS = ['arousal', 'valence', 'gestures'];
 
-export function addFlowTrainers(train: Command): void {
+export function addFlowTrainer(train: Command): void {
   const flow = addRunOptions(train.command('flow').description('train a flow-matching model'), 16)
     .addOption(presetOption())
     .addOption(configOption());
@@ -68,18 +50,6 @@ export function addFlowTrainers(train: Command): void {
     )
     .option('--weights <json>', "each conversation's weight in the loss, by name")
     .action(runFlow);
-
-  addRunOptions(
-    train
-      .command('adapter')
-      .description('train an adapter from speech to emotion and gesture codes'),
-    256,
-  )
-    .requiredOption('--predicts <list>', `any of ${CODEBOOKS.join(', ')}`, (text) =>
-      parseNames(text.toLowerCase()),
-    )
-    .option('--rate <n>', 'codes a second', parsePositive, 2)
-    .action(runAdapter);
 }
 
 async function runFlow(corpus: string, options: FlowOptions, command: Command): Promise<void> {
@@ -216,48 +186,5 @@ async function readWeights(
     if (stray)
       throw new Error(`No training conversation is named "${stray[0]}"; it may be held out.`);
     return new Map<string, number>(entries);
-  });
-}
-
-async function runAdapter(corpus: string, options: AdapterOptions): Promise<void> {
-  const { predicts, rate } = options;
-  const stray = predicts.find((name) => !CODEBOOKS.includes(name));
-  if (stray)
-    throw new Error(`An adapter cannot predict "${stray}"; choose from ${CODEBOOKS.join(', ')}.`);
-  const run = await Run.open('adapter', corpus, options);
-  // `Run` refuses shards for an adapter.
-  const { split, files } = run.source as Folders;
-  const names = new Set<string>();
-  for (const folder of predicts.includes('gestures') ? split.training : []) {
-    for (const who of ['a', 'b'] as const) {
-      for (const { name } of (await readAnnotations(folder, who, [])).gestures ?? [])
-        names.add(name);
-    }
-  }
-  if (predicts.includes('gestures') && names.size === 0) {
-    throw new Error(
-      `${corpus}: No a.csv or b.csv names a gesture; add a column "gesture", or leave gestures out.`,
-    );
-  }
-  const config = parseConfig(adapterSchema, {
-    speechTower: prosody.name,
-    speechWidth: prosody.width,
-    rate,
-    hidden: [256, 256],
-    ...Object.fromEntries(
-      predicts.map((name) => [name, name === 'gestures' ? [...names].sort() : EMOTION_BUCKETS]),
-    ),
-  });
-  await withDevice(options.device, async (device) => {
-    const sides = await readSplit(split, files, async ({ a, b }, side, folder) => {
-      const notes = {
-        a: await readAnnotations(folder, 'a', predicts),
-        b: await readAnnotations(folder, 'b', predicts),
-      };
-      run.dependOn('corpus', [side, a.audio, b.audio, notes]);
-      return prepareAdapterExamples({ a: { ...a, ...notes.a }, b: { ...b, ...notes.b } }, config);
-    });
-    const examples = { training: sides.training.flat(), heldOut: sides.heldOut.flat() };
-    await run.train((settings) => trainAdapter(device, config, examples, settings));
   });
 }

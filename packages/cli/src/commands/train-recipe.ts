@@ -1,5 +1,5 @@
 import { existsSync, readdirSync, readFileSync, rmSync } from 'node:fs';
-import { dirname, join, resolve } from 'node:path';
+import { basename, dirname, join, resolve } from 'node:path';
 import { rankFrom } from '@dyad/dataset';
 import { formatResults, type Results } from '@dyad/metrics';
 import { Command } from 'commander';
@@ -34,12 +34,18 @@ export function recipeCommand(): Command {
     .option(
       '--launcher <command>',
       'what starts the PyTorch trainer, such as "torchrun --nproc-per-node 8"',
-      (text) => text.trim().split(/\s+/),
+      parseLauncher,
       ['python'],
     )
     .option('--force', "delete an earlier run's checkpoints, and train again from the start")
     .addOption(jsonOption().conflicts('dryRun'))
     .action(run);
+}
+
+/** The stages run in the recipe's folder, but a program's path starts from where it was typed. */
+function parseLauncher(text: string): string[] {
+  const [program, ...options] = text.trim().split(/\s+/);
+  return [basename(program) === program ? program : resolve(program), ...options];
 }
 
 async function run(file: string, options: Options): Promise<void> {

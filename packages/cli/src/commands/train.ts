@@ -33,7 +33,9 @@ import { refuseToReplaceInputs } from '../outputs.js';
 import { Run, type Folders } from '../training-run.js';
 import { addMemoryOptions, addRunOptions, type RunOptions } from '../training/options.js';
 import { storedFeatures, storedPassages } from '../training/stored.js';
-import { addFlowTrainers } from './train-flow.js';
+import { addAdapterTrainer } from './train-adapter.js';
+import { addFlowTrainer } from './train-flow.js';
+import { plotCommand } from './train-plot.js';
 
 interface Options extends RunOptions, ConfigOptions {
   frames?: number;
@@ -63,8 +65,9 @@ export function trainCommand(): Command {
     .requiredOption('--codec <file>', 'the checkpoint that `dyad train codec` wrote')
     .addOption(new Option('--without <part>', 'an ablation').choices(Object.keys(ABLATIONS)))
     .action(runTower);
-  addFlowTrainers(train);
-  return train;
+  addFlowTrainer(train);
+  addAdapterTrainer(train);
+  return train.addCommand(plotCommand());
 }
 
 function addShared(command: Command, batch: number): Command {

@@ -1,17 +1,13 @@
 // Runs a stage. dyad's own run in this process, so that a killed recipe leaves none of them running.
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
-import { readFileSync } from 'node:fs';
-import { basename } from 'node:path';
-import type { LogEntry } from '@dyad/core-tensor';
 import { Command, type OptionValues } from 'commander';
 import { animateCommand } from '../commands/animate.js';
 import { dataCommand } from '../commands/data.js';
 import { evalCommand } from '../commands/eval.js';
 import { trainCommand } from '../commands/train.js';
 import { describeError } from '../errors.js';
-import { filesOf, replaceFile } from '../training/files.js';
-import { plotLosses } from '../training/plot.js';
+import { filesOf, plotLog } from '../training/files.js';
 import type { Stage } from './stages.js';
 
 const TWIN = ['-m', 'dyad_twin.train'];
@@ -81,10 +77,5 @@ export async function runTwin(
   } finally {
     process.off('SIGTERM', stop);
   }
-  const files = filesOf(output);
-  const log = readFileSync(files.log, 'utf8')
-    .trim()
-    .split('\n')
-    .map((line) => JSON.parse(line) as LogEntry);
-  replaceFile(files.plot, plotLosses(basename(output), log, log[log.length - 1].step));
+  await plotLog(filesOf(output));
 }

@@ -2,6 +2,8 @@
 import { mkdirSync, renameSync, rmSync, writeFileSync } from 'node:fs';
 import { basename, dirname } from 'node:path';
 import type { Progress } from '@dyad/core-tensor';
+import { readAs } from '../errors.js';
+import { formatLog, parseLog } from './log.js';
 import { plotLosses } from './plot.js';
 
 export type RunFiles = Record<'checkpoint' | 'state' | 'log' | 'plot', string>;
@@ -31,6 +33,13 @@ export function replaceFile(path: string, content: Uint8Array | string): void {
 export function publish(files: RunFiles, { checkpoint, log, step, steps = step }: Progress): void {
   replaceFile(files.checkpoint, checkpoint);
   if (log.length === 0) return;
-  replaceFile(files.log, log.map((entry) => `${JSON.stringify(entry)}\n`).join(''));
+  replaceFile(files.log, formatLog(log));
+  replaceFile(files.plot, plotLosses(basename(files.checkpoint), log, steps));
+}
+
+/** For a run of the PyTorch twin, which writes only the log. */
+export async function plotLog(files: RunFiles): Promise<void> {
+  const log = await readAs(files.log, parseLog);
+  const steps = log.reduce((last, { step }) => Math.max(last, step), 0);
   replaceFile(files.plot, plotLosses(basename(files.checkpoint), log, steps));
 }

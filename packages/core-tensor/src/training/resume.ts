@@ -4,9 +4,9 @@ import type { LoopOptions } from './task.js';
 
 export const HELD_OUT_BATCHES = 4;
 
-/** All the options that decide the result. `microBatch`, `recompute` and the device do not. */
+/** All the options that decide the result. `microBatch`, `recompute`, `reportEvery` and the device change no step. */
 export function settingsOf(options: LoopOptions): Record<string, unknown> {
-  const { inputs, seed, batch, frames, learningRate, warmup, reportEvery, steps } = options;
+  const { inputs, seed, batch, frames, learningRate, warmup, steps } = options;
   const { schedule = 'trapezoid', heldOutBatches = HELD_OUT_BATCHES, keep = 'last' } = options;
   return {
     inputs,
@@ -16,17 +16,16 @@ export function settingsOf(options: LoopOptions): Record<string, unknown> {
     learningRate,
     schedule,
     warmup,
-    reportEvery,
     heldOutBatches,
     keep,
     steps,
   };
 }
 
-/** Throws, naming the first thing that has changed. The steps may rise. */
+/** Throws, naming the first thing that has changed. The run may be made longer or shorter. */
 export function expectSameRun(saved: RunState, config: unknown, options: LoopOptions): void {
   const settings = settingsOf(options);
-  const steps = Math.min(options.steps, Number(saved.settings?.steps));
+  const steps = saved.settings?.steps;
   const learningRate = options.changeRate ? saved.settings?.learningRate : options.learningRate;
   const change =
     saved.settings && firstDifference(saved.settings, { ...settings, steps, learningRate });
@@ -43,8 +42,9 @@ export function expectSameRun(saved: RunState, config: unknown, options: LoopOpt
   }
   if (change) {
     const name = change.path[0].replace(/[A-Z]/g, (letter) => `-${letter.toLowerCase()}`);
+    const remedy = name === 'learning-rate' ? ', or allow it with change-rate' : '';
     throw new Error(
-      `The saved run has other options: ${name} ${describe(change)}; resume it with those it began with.`,
+      `The saved run has other options: ${name} ${describe(change)}; resume it with those it began with${remedy}.`,
     );
   }
   if (saved.step > options.steps)

@@ -90,10 +90,13 @@ function checkSize(
 ): void {
   const bytesOf = (tensors: NamedTensors): number =>
     Object.values(tensors).reduce((sum, { size }) => sum + 4 * size, 0);
-  const bytes = (keep === 'best' ? 2 : 1) * bytesOf(model.state()) + 2 * bytesOf(parameters);
+  const least = bytesOf(model.state()) + 2 * bytesOf(parameters);
+  const bytes = least + (keep === 'best' ? bytesOf(model.state()) : 0);
   if (bytes < MAX_STATE_BYTES) return;
+  const remedy =
+    least < MAX_STATE_BYTES ? 'keep the last weights and not the best' : 'train a smaller model';
   throw new Error(
-    `This run's state would take ${(bytes / 2 ** 30).toFixed(1)} GiB, and must stay under 2; train a smaller model, or use the PyTorch trainer.`,
+    `This run's state would take ${(bytes / 2 ** 30).toFixed(1)} GiB, and must stay under 2; ${remedy}, or use the PyTorch trainer.`,
   );
 }
 
