@@ -7,6 +7,7 @@ import { evalCommand } from './commands/eval.js';
 import { fitCommand } from './commands/fit.js';
 import { renderCommand } from './commands/render.js';
 import { studioCommand } from './commands/studio.js';
+import { recipeCommand } from './commands/train-recipe.js';
 import { trainCommand } from './commands/train.js';
 import { describeError } from './errors.js';
 
@@ -20,7 +21,7 @@ export async function main(argv: string[]): Promise<void> {
     studioCommand(),
     fitCommand(),
     evalCommand(),
-    trainCommand(),
+    trainCommand().addCommand(recipeCommand()),
     dataCommand(),
     doctorCommand(),
   ]) {

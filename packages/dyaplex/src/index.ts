@@ -5,6 +5,7 @@ export { dyaplexSchema, PRESETS, type DyaPlexConfig, type TowerConfig } from './
 export type { Mode, Sampling } from './decoder.js';
 export {
   encodeExample,
+  encodeTokens,
   prepareExample,
   tokenise,
   type Example,
@@ -17,4 +18,4 @@ export { DyaPlex } from './model.js';
 export { restingPose } from './resting.js';
 export { speechTowerFor } from './speech-tower.js';
 export { MotionStream, type StreamInput, type StreamOptions, type StreamOutput } from './stream.js';
-export { trainDyaPlex } from './train.js';
+export { trainDyaPlex, type StoredPassage } from './train.js';

@@ -1,16 +1,16 @@
-import { basename, resolve } from 'node:path';
-import { readAnnotations } from '@dyad/dataset/node';
+import { basename, join, resolve } from 'node:path';
+import { isDeepStrictEqual } from 'node:util';
+import type { Device } from '@dyad/core-tensor';
+import type { Prepared } from '@dyad/dataset/node';
 import {
-  adapterSchema,
-  EMOTION_BUCKETS,
   FlowModel,
-  prepareAdapterExamples,
+  flowSchema,
   prepareFlowExamples,
-  trainAdapter,
   trainFlow,
+  type FlowConfig,
+  type FlowCorpus,
 } from '@dyad/flow-dit';
-import { parseConfig } from '@dyad/rvq-vae';
-import { prosody } from '@dyad/speech';
+import { Codec, parseConfig } from '@dyad/rvq-vae';
 import { Option, type Command } from 'commander';
 import { checkpointPath } from '../animator.js';
 import { readSplit } from '../corpus.js';
@@ -18,33 +18,29 @@ import { readAs, readJson } from '../errors.js';
 import {
   annotated,
   flowConfigOptions,
-  parseNames,
   readFlowConfig,
   readGestures,
   type FlowConfigOptions,
 } from '../flow/config.js';
-import { configOption, parsePositive, presetOption, withDevice } from '../options.js';
+import { configOption, presetOption, refuseOptions, withDevice } from '../options.js';
 import { refuseToReplaceInputs } from '../outputs.js';
-import { addRunOptions, Run, type RunOptions } from '../training-run.js';
+import { FIXED_BY_PREPARE, Run, type Folders } from '../training-run.js';
+import { addMemoryOptions, addRunOptions, type RunOptions } from '../training/options.js';
+import { storedExamples, storedGestures, withStoredThresholds } from '../training/stored.js';
 
 interface FlowOptions extends RunOptions, FlowConfigOptions {
   from?: string;
   weights?: string;
 }
 
-interface AdapterOptions extends RunOptions {
-  predicts: string[];
-  rate: number;
-}
-
-/** The tracks are held in memory: 42 hours of them at the starter's size. */
+/** Unless they are prepared, the tracks are held in memory: 42 hours of them at the starter's size. */
 const MAX_TRACK_BYTES = 6e9;
-const CODEBOOKS = ['arousal', 'valence', 'gestures'];
 
-export function addFlowTrainers(train: Command): void {
+export function addFlowTrainer(train: Command): void {
   const flow = addRunOptions(train.command('flow').description('train a flow-matching model'), 16)
     .addOption(presetOption())
     .addOption(configOption());
+  addMemoryOptions(flow);
   for (const option of flowConfigOptions()) flow.addOption(option);
   flow
     .addOption(
@@ -54,59 +50,130 @@ export function addFlowTrainers(train: Command): void {
     )
     .option('--weights <json>', "each conversation's weight in the loss, by name")
     .action(runFlow);
-
-  addRunOptions(
-    train
-      .command('adapter')
-      .description('train an adapter from speech to emotion and gesture codes'),
-    256,
-  )
-    .requiredOption('--predicts <list>', `any of ${CODEBOOKS.join(', ')}`, (text) =>
-      parseNames(text.toLowerCase()),
-    )
-    .option('--rate <n>', 'codes a second', parsePositive, 2)
-    .action(runAdapter);
 }
 
-async function runFlow(corpus: string, options: FlowOptions): Promise<void> {
+async function runFlow(corpus: string, options: FlowOptions, command: Command): Promise<void> {
   const from = options.from && checkpointPath(options.from);
   refuseToReplaceInputs([options.out], [from, options.codec, options.config, options.weights]);
-  const run = await Run.open('flow', corpus, options);
-  const weights = await readWeights(options.weights, run.split.training);
+  // Weights pull a model away from the corpus as it is, which the held-out loss would count against it.
+  const { keep = options.weights ? 'last' : 'best' } = options;
+  const run = await Run.open('flow', corpus, { ...options, keep });
+  const { source } = run;
+  if (!('split' in source)) {
+    const preset = command.getOptionValueSource('preset') === 'default' ? [] : [presetOption()];
+    refuseOptions(options, [...preset, configOption(), ...flowConfigOptions()], FIXED_BY_PREPARE);
+  }
+  const names =
+    'split' in source
+      ? source.split.training.map((folder) => basename(resolve(folder)))
+      : source.training.map(({ name }) => name);
+  const weights = await readWeights(options.weights, new Set(names));
   await withDevice(options.device, async (device) => {
     const earlier = from ? await readAs(from, (bytes) => FlowModel.load(device, bytes)) : undefined;
-    const { config, codec } = earlier ?? (await readFlowConfig(options, device));
-    const gestures = await readGestures(options.gestures, config, run.files);
-    let bytes = 0;
-    const sides = await readSplit(run.split, run.files, async (conversation, side, folder) => {
-      const people = await annotated(conversation, folder, config);
-      const examples = await prepareFlowExamples(people, config, { codec });
-      const tracks = new Set(examples.flatMap((example) => Object.values(example.tracks)));
-      for (const { values } of tracks) bytes += values.byteLength;
-      if (bytes > MAX_TRACK_BYTES) {
-        throw new Error(
-          `The corpus passes ${MAX_TRACK_BYTES / 1e9} GB of features here; train on a part of it.`,
-        );
-      }
-      const weight = side === 'training' ? weights.get(conversation.name) : undefined;
-      return examples.map((example) => ({ ...example, weight }));
-    });
-    const examples = {
-      training: sides.training.flat(),
-      heldOut: sides.heldOut.flat(),
-      gestures,
-      codec,
-    };
+    const { config, ...examples } =
+      'split' in source
+        ? await readExamples(
+            run,
+            source,
+            earlier ?? (await readFlowConfig(options, device)),
+            options,
+            weights,
+          )
+        : await openExamples(source, device, earlier, weights);
+    run.dependOn('model to fine-tune', await earlier?.saveState());
+    run.dependOn('set of weights', [...weights].sort());
+    run.dependOn('set of gestures', examples.gestures);
     await run.train((settings) => trainFlow(device, earlier ?? config, examples, settings));
   });
 }
 
+type Configured = FlowCorpus & { config: FlowConfig };
+
+async function readExamples(
+  run: Run,
+  { split, files }: Folders,
+  { config, codec }: Pick<Configured, 'config' | 'codec'>,
+  options: FlowOptions,
+  weights: Map<string, number>,
+): Promise<Configured> {
+  const gestures = await readGestures(options.gestures, config, files);
+  let bytes = 0;
+  const sides = await readSplit(split, files, async (conversation, side, folder) => {
+    const people = await annotated(conversation, folder, config);
+    run.dependOn('corpus', [side, people]);
+    const examples = await prepareFlowExamples(people, config, { codec });
+    const tracks = new Set(examples.flatMap((example) => Object.values(example.tracks)));
+    for (const { values } of tracks) bytes += values.byteLength;
+    if (bytes > MAX_TRACK_BYTES) {
+      throw new Error(
+        `The corpus passes ${MAX_TRACK_BYTES / 1e9} GB of features here; train on what dyad data prepare makes of it.`,
+      );
+    }
+    const weight = side === 'training' ? weights.get(conversation.name) : undefined;
+    return examples.map((example) => ({ ...example, weight }));
+  });
+  return {
+    config,
+    training: sides.training.flat(),
+    heldOut: sides.heldOut.flat(),
+    gestures,
+    codec,
+  };
+}
+
+async function openExamples(
+  prepared: Prepared,
+  device: Device,
+  earlier: FlowModel | undefined,
+  weights: Map<string, number>,
+): Promise<Configured> {
+  const config = withStoredThresholds(parseConfig(flowSchema, prepared.config), prepared);
+  const codec =
+    config.codec &&
+    (await readAs(join(prepared.folder, 'gesture-codec.safetensors'), (bytes) =>
+      Codec.load(device, bytes),
+    ));
+  if (earlier) {
+    const needed = { ...trackSettings(earlier.config), codec: await earlier.codec?.saveState() };
+    const held: Record<string, unknown> = {
+      ...trackSettings(config),
+      codec: await codec?.saveState(),
+    };
+    const other = Object.entries(needed).find(
+      ([name, value]) => !isDeepStrictEqual(value, held[name]),
+    );
+    if (other) {
+      throw new Error(
+        `${prepared.folder}: It differs in "${other[0]}" from the model to fine-tune; prepare the corpus with that model's configuration.`,
+      );
+    }
+  }
+  return {
+    config,
+    ...storedExamples(prepared, weights),
+    gestures: await storedGestures(prepared),
+    codec,
+  };
+}
+
+/** What decides the tracks in a shard. */
+function trackSettings({
+  generates,
+  face,
+  fps,
+  speechTower,
+  dynamism,
+  conditions,
+}: FlowConfig): object {
+  const widths = Object.entries(conditions).map(([name, { width }]) => [name, width] as const);
+  return { generates, face, fps, speechTower, dynamism, conditions: new Map(widths) };
+}
+
 async function readWeights(
   path: string | undefined,
-  folders: string[],
+  names: Set<string>,
 ): Promise<Map<string, number>> {
   if (path === undefined) return new Map();
-  const names = new Set(folders.map((folder) => basename(resolve(folder))));
   return readJson(path, (json) => {
     const entries = json?.constructor === Object ? Object.entries(json) : [];
     if (
@@ -119,45 +186,5 @@ async function readWeights(
     if (stray)
       throw new Error(`No training conversation is named "${stray[0]}"; it may be held out.`);
     return new Map<string, number>(entries);
-  });
-}
-
-async function runAdapter(corpus: string, options: AdapterOptions): Promise<void> {
-  const { predicts, rate } = options;
-  const stray = predicts.find((name) => !CODEBOOKS.includes(name));
-  if (stray)
-    throw new Error(`An adapter cannot predict "${stray}"; choose from ${CODEBOOKS.join(', ')}.`);
-  const run = await Run.open('adapter', corpus, options);
-  const names = new Set<string>();
-  for (const folder of predicts.includes('gestures') ? run.split.training : []) {
-    for (const who of ['a', 'b'] as const) {
-      for (const { name } of (await readAnnotations(folder, who, [])).gestures ?? [])
-        names.add(name);
-    }
-  }
-  if (predicts.includes('gestures') && names.size === 0) {
-    throw new Error(
-      `${corpus}: No a.csv or b.csv names a gesture; add a column "gesture", or leave gestures out.`,
-    );
-  }
-  const config = parseConfig(adapterSchema, {
-    speechTower: prosody.name,
-    speechWidth: prosody.width,
-    rate,
-    hidden: [256, 256],
-    ...Object.fromEntries(
-      predicts.map((name) => [name, name === 'gestures' ? [...names].sort() : EMOTION_BUCKETS]),
-    ),
-  });
-  await withDevice(options.device, async (device) => {
-    const sides = await readSplit(run.split, run.files, async ({ a, b }, _side, folder) => {
-      const notes = {
-        a: await readAnnotations(folder, 'a', predicts),
-        b: await readAnnotations(folder, 'b', predicts),
-      };
-      return prepareAdapterExamples({ a: { ...a, ...notes.a }, b: { ...b, ...notes.b } }, config);
-    });
-    const examples = { training: sides.training.flat(), heldOut: sides.heldOut.flat() };
-    await run.train((settings) => trainAdapter(device, config, examples, settings));
   });
 }
