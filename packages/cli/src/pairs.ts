@@ -1,13 +1,8 @@
 // A corpus as the papers use it: filtered, and with a tracker's jitter removed. Preparing, animating
 // and scoring all read through here, so that a model is judged on the kind of motion it learned.
+import { realpathSync } from 'node:fs';
 import { basename, join, resolve } from 'node:path';
-import {
-  aspectFault,
-  drawStrangers,
-  removeJitter,
-  SMOOTHING_SECONDS,
-  type Conversation,
-} from '@dyad/dataset';
+import { aspectFault, drawStrangers, removeJitter, type Conversation } from '@dyad/dataset';
 import {
   openCorpus,
   type Corpus,
@@ -16,24 +11,9 @@ import {
   type Recording,
 } from '@dyad/dataset/node';
 import type { Motion } from '@dyad/smplx';
-import { Option, type Command } from 'commander';
 import { describeError } from './errors.js';
-import { numberParser } from './options.js';
+import { filtersOf, type Filters } from './pair-options.js';
 import { stampOf } from './parts.js';
-
-const FILTERS = {
-  split: 'such as train, dev or test',
-  label: 'improvised or naturalistic',
-  vendor: 'recording sites, V00 to V03',
-  relationship: 'stranger or familiar',
-  interactionType: 'such as ipc_conversation or grounded_gesture',
-};
-
-export type Filters = Partial<Record<keyof typeof FILTERS, string[]>>;
-
-export interface PairFlags extends Filters {
-  smooth?: number;
-}
 
 export interface Processing {
   files: MotionFileOptions;
@@ -46,38 +26,10 @@ export interface Dropped {
   dropped: string;
 }
 
-const parseList = (text: string): string[] =>
-  text
-    .toLowerCase()
-    .split(/[\s,]+/)
-    .filter(Boolean);
-
-export const pairOptions = (): Option[] =>
-  [
-    ...Object.entries(FILTERS).map(([name, meaning]) => {
-      const flag = name.replace(/[A-Z]/, (capital) => `-${capital.toLowerCase()}`);
-      return new Option(`--${flag} <list>`, meaning).argParser(parseList);
-    }),
-    new Option(
-      '--smooth <seconds>',
-      `the Savitzky-Golay window (default: ${SMOOTHING_SECONDS} for Seamless, else 0 for none)`,
-    ).argParser(numberParser('from 0 to 2 seconds', (n) => n >= 0 && n <= 2)),
-  ].map((option) => option.helpGroup('For a published corpus:'));
-
-export function addPairOptions(command: Command): Command {
-  for (const option of pairOptions()) command.addOption(option);
-  return command;
-}
-
-export function filtersOf(flags: Filters): Filters {
-  return Object.fromEntries(
-    Object.entries(flags).filter(([name, values]) => name in FILTERS && values),
-  );
-}
-
-/** Seamless's poses come from a tracker that sees one frame at a time. Motion capture needs no filter. */
-export function smoothingFor({ layout }: Pick<Corpus, 'layout'>, { smooth }: PairFlags): number {
-  return smooth ?? (layout === 'seamless' ? SMOOTHING_SECONDS : 0);
+/** A pair, recording or file that is not used. */
+export interface LeftOut {
+  name: string;
+  reason: string;
 }
 
 /** Refuses a corpus with no pair, and one of the user's own folders with any fault. */
@@ -97,6 +49,24 @@ export async function openPairs(path: string, flags: Filters): Promise<Corpus> {
     `${path}: There is no whole pair${chosen.join(' and')}; dyad data check shows what is there.`,
   );
 }
+
+/** What a model is scored on: the test split, or else dev, unless `--split` says otherwise. */
+export async function openTestPairs(path: string, flags: Filters): Promise<Corpus> {
+  const corpus = await openPairs(path, flags);
+  const split = !flags.split && firstSplit(corpus.pairs, ['test', 'dev'])?.[0].split;
+  // Listed anew, so that its problems are those of that split.
+  return split ? openPairs(path, { ...flags, split: [split] }) : corpus;
+}
+
+/** What is left out before any pair is read. */
+export const incompleteIn = ({ problems }: Corpus): LeftOut[] =>
+  problems
+    .filter(({ severity }) => severity === 'error')
+    .map(({ id, reason }) => ({ name: id, reason }));
+
+/** The same for one pair, by whichever path its corpus was opened. */
+export const identityOf = ({ folder, name }: Pair): string =>
+  folder ? realpathSync.native(folder) : name;
 
 /** The pairs of the first of these splits that has any. */
 export function firstSplit(pairs: Pair[], splits: (string | undefined)[]): Pair[] | undefined {
@@ -178,7 +148,7 @@ function isSystemError(error: unknown): boolean {
 }
 
 /** A line about the pairs that were left out, if any were. */
-export function describeDropped(dropped: { name: string; reason: string }[]): string[] {
+export function describeDropped(dropped: LeftOut[]): string[] {
   if (dropped.length === 0) return [];
   const [{ name, reason }] = dropped;
   const example = reason.includes(name) ? reason : `${name}: ${reason}`;

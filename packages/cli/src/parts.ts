@@ -70,5 +70,7 @@ export async function shareJob<Result>(
 
 /** On standard error, so that standard output holds the result once. */
 export function noteRankDone({ rank, worldSize }: Rank): void {
-  console.error(`Rank ${rank} of ${worldSize} is done. The last rank to end merges the parts.`);
+  console.error(
+    `Rank ${rank} of ${worldSize} is done. The last rank to end merges the parts; without RANK and WORLD_SIZE, one process does all.`,
+  );
 }

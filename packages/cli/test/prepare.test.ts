@@ -7,7 +7,7 @@ import { encodeExample, prepareExample, PRESETS, tokenise } from '@dyad/dyaplex'
 import { Codec } from '@dyad/rvq-vae';
 import { createMotion, writeNpz } from '@dyad/smplx';
 import { babble, expectClose, noise } from '@dyad/testing';
-import { seamlessPair, writeFiles, writeSeamless } from '@dyad/testing/seamless';
+import { seamlessFiles, seamlessPair, writeFiles, writeSeamless } from '@dyad/testing/seamless';
 import { snapshot } from '@dyad/testing/snapshot';
 import { expect, test } from 'vitest';
 import { prepareCorpus } from '../src/prepare/prepare.js';
@@ -107,6 +107,44 @@ test('a flow model gets smoothed bodies, Seamless’s emotion, and only pairs th
     { name: 'V00_S0002_I00000002', reason: expect.stringContaining('"face"') },
   ]);
   expect(smooth.statistics.arms.thresholds[0]).toHaveLength(7);
+});
+
+test('a face that was lost while the body was not is not given to a flow model', async () => {
+  const seen = Array.from({ length: 30 }, (_, frame) => Number(frame < 10 || frame >= 20));
+  const { prepare } = corpus([
+    ...pair(1, { split: 'train' }, { arrays: { 'movement:is_valid': seen } }),
+    ...pair(2),
+  ]);
+  const conditions = ['speech', 'partnerFace'];
+  const { training, statistics } = await prepare('out', {
+    model: 'flow',
+    preset: 'paper',
+    conditions,
+  });
+  const given = (track) =>
+    seen.map((_, frame) => Number(!training[0].floats(track, frame, 1).some(Number.isNaN)));
+  expect(['1.face', '0.partnerFace'].map(given)).toEqual([seen, seen]);
+  expect(['0.face', '1.body'].flatMap(given)).not.toContain(0);
+  expect(statistics.face.count[0]).toBe(30 + 20);
+});
+
+test('--held-out takes a corpus’s dev split, processed as that corpus needs', async () => {
+  const takes = [...pair(1, { split: 'train' }), ...pair(2), ...pair(3, { split: 'test' })];
+  const [published, own] = [corpus(takes), corpus()];
+  own.writeFolder('corpus/0', 1);
+  const usual = await published.prepare('out');
+  const { heldOut } = await own.prepare('out', { heldOut: published.path('corpus') });
+  expect(sessions(heldOut)).toEqual([2]);
+  expect(readFileSync(heldOut[0].path).equals(readFileSync(usual.heldOut[0].path))).toBe(true);
+});
+
+test('pairs in no split are named beside a training split, and trained on beside dev alone', async () => {
+  const { prepare, path } = corpus([...pair(1, { split: 'train' }), ...pair(2)]);
+  for (const take of pair(3)) writeFiles(path('corpus/loose'), seamlessFiles(take));
+  const sides = ({ training, heldOut, dropped }) => [training, heldOut, dropped].map(sessions);
+  expect(sides(await prepare('first'))).toEqual([[1], [2], [3]]);
+  rmSync(path('corpus/improvised/train'), { recursive: true });
+  expect(sides(await prepare('second'))).toEqual([[3], [2], []]);
 });
 
 test('sessions are held out whole, and the test split is trained on only when asked', async () => {

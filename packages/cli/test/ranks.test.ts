@@ -6,10 +6,11 @@ import { openCorpus } from '@dyad/dataset/node';
 import { fgd } from '@dyad/metrics';
 import { jointPositions, resampleMotion } from '@dyad/smplx';
 import { expectClose } from '@dyad/testing';
-import { seamlessPair, writeSeamless } from '@dyad/testing/seamless';
+import { seamlessPair, writeFiles, writeSeamless } from '@dyad/testing/seamless';
 import { snapshot } from '@dyad/testing/snapshot';
 import { expect, test } from 'vitest';
 import { shareJob } from '../src/parts.js';
+import { findJobs } from '../src/scoring/jobs.js';
 import { BIN, workspace } from './run.js';
 
 const numbersIn = (value) =>
@@ -25,7 +26,9 @@ test('Seamless goes to Table 2, and ranks give the files and the scores of one p
     ...pair(2, { video: [1920, 1080] }),
     ...pair(3),
     ...pair(4),
-    ...seamlessPair(5, { seconds: 0.5, split: 'train' }),
+    ...seamlessPair(7, { seconds: 0.5, split: 'train' }),
+    ...seamlessPair(5, { seconds: 0.5, split: 'train' }, { damage: { wav: () => undefined } }),
+    ...pair(6, { damage: { wav: () => undefined } }),
   ]);
   const asRank = (rank, ...args) => {
     const env = { ...process.env, RANK: String(rank), WORLD_SIZE: '2' };
@@ -39,12 +42,19 @@ test('Seamless goes to Table 2, and ranks give the files and the scores of one p
   };
 
   const animate = ['animate', 'real', '--partner', 'shuffled', '--device', 'wasm', '-o'];
-  expect(dyad(...animate, 'mixed')).toMatch(/3 conversations from test[^]*S0002.*landscape/);
+  expect(JSON.parse(dyad(...animate, 'mixed', '--json'))).toMatchObject({
+    conversations: 3,
+    splits: ['test'],
+    dropped: [
+      { name: 'V00_S0006_I00000006_P0012', reason: expect.stringContaining('missing') },
+      { name: 'V00_S0002_I00000002', reason: expect.stringContaining('landscape') },
+    ],
+  });
   // What rank 0 made with another seed is no part of the run that follows.
   expect(asRank(0, ...animate, 'ranked', '--seed', '1')).toBe('');
   expect(asRank(1, ...animate, 'ranked')).toBe('');
   expect(readdirSync(path('ranked')).filter((name) => !name.startsWith('.'))).toEqual([]);
-  expect(asRank(0, ...animate, 'ranked')).toContain('3 conversations');
+  expect(asRank(0, ...animate, 'ranked')).toMatch(/3 conversations from test[^]*Left out 2/);
   const names = readdirSync(path('mixed'));
   for (const name of names)
     expect(snapshot(path('ranked', name))).toEqual(snapshot(path('mixed', name)));
@@ -99,4 +109,13 @@ test('parts of another world size or of a killed rank are not merged, and one ra
   expect(await run(1, 3)).toBeUndefined();
   const results = await Promise.all([run(0, 3), run(1, 3, expect.unreachable), run(2, 3)]);
   expect(results.filter(Boolean)).toEqual([['0/3', '1/3', '2/3']]);
+});
+
+test('a generated clip that the filtered reference lacks is listed', async () => {
+  const { path } = workspace();
+  writeSeamless(path('real'), seamlessPair(1, { seconds: 0.5, split: 'test' }));
+  const [there, gone] = ['V00_S0001_I00000001', 'V00_S0002_I00000002'];
+  writeFiles(path('made'), { [`${there}/b.npz`]: '', [`${gone}/b.npz`]: '' });
+  const found = await findJobs(path('real'), [path('made')], { split: ['test'], seed: 0 });
+  expect([found.jobs, found.unmatched]).toMatchObject([[{ name: there }], [{ name: gone }]]);
 });

@@ -6,9 +6,9 @@ export interface Rank {
 
 export const ALONE: Rank = { rank: 0, worldSize: 1 };
 
-/** From `RANK` and `WORLD_SIZE`, as `torchrun` sets them. Without either, a process is alone. */
+/** From `RANK` and `WORLD_SIZE`, as `torchrun` sets them. A process is alone unless one tells of others. */
 export function rankFrom({ RANK, WORLD_SIZE }: Record<string, string | undefined>): Rank {
-  if (!RANK && !WORLD_SIZE) return ALONE;
+  if ((RANK || '0') === '0' && (WORLD_SIZE || '1') === '1') return ALONE;
   const [rank, worldSize] = [RANK, WORLD_SIZE].map((text = '') =>
     /^\s*\d{1,6}\s*$/.test(text) ? Number(text) : NaN,
   );

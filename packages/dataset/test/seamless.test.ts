@@ -1,6 +1,6 @@
 import { deepStrictEqual } from 'node:assert';
 import { execFileSync } from 'node:child_process';
-import { readFileSync, rmSync, symlinkSync, truncateSync, writeFileSync } from 'node:fs';
+import { cpSync, readFileSync, rmSync, symlinkSync, truncateSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { openCorpus, RecordingError } from '@dyad/dataset/node';
 import { beatAlign } from '@dyad/metrics';
@@ -26,6 +26,28 @@ const firstPair = async (takes) => (await openCorpus(seamless(takes))).pairs[0];
 const NONE = { mp4: () => undefined };
 
 describe('finding pairs', () => {
+  test('a split is known through a link, without its label, and beside a loose copy', async () => {
+    const takes = pair(1, { split: 'test' });
+    const root = seamless(takes);
+    for (const name of Object.keys(seamlessTables(takes)))
+      rmSync(join(root, name), { force: true });
+    const splitOf = async (path) => (await openCorpus(path)).pairs.map(({ split }) => split);
+    const elsewhere = scratch();
+    symlinkSync(join(root, 'improvised/test'), join(elsewhere, 'link'));
+    expect(await splitOf(join(elsewhere, 'link'))).toEqual(['test']);
+
+    const unlabelled = scratch();
+    cpSync(join(root, 'improvised'), unlabelled, { recursive: true });
+    expect(await splitOf(unlabelled)).toEqual(['test']);
+
+    const loose = Object.assign({}, ...takes.map((take) => seamlessFiles(take)));
+    writeFiles(root, loose);
+    expect(await splitOf(root)).toEqual(['test']);
+    // A folder of the user's that happens to have a split's name says nothing.
+    writeFiles(join(elsewhere, 'test'), loose);
+    expect(await splitOf(join(elsewhere, 'test'))).toEqual([undefined]);
+  });
+
   test('partners meet across archives, with the suffix kept, and vendors apart', async () => {
     const corpus = await openCorpus(
       seamless([

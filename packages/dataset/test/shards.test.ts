@@ -213,7 +213,7 @@ test('a rerun touches nothing, and a change is refused without force', async () 
     'another "gain"': plan(SEEDS, { gain: 2 }),
     'another "config.json"': plan(SEEDS, { config: {} }),
     'b has changed': plan({ ...SEEDS, b: 9 }),
-    'c has changed': plan({ ...SEEDS, c: 9 }),
+    'd has changed': plan({ ...SEEDS, d: 0 }),
     'holds d, which': plan({ a: 1, b: 2, c: 0 }),
     'b has changed since': plan({ b: 2, a: 1, c: 0, d: 4 }),
   };
@@ -292,7 +292,8 @@ test('stretches are the runs of valid steps', () => {
 });
 
 test('a rank needs both variables, and must lie within the world', () => {
-  expect(rankFrom({ RANK: '' })).toEqual({ rank: 0, worldSize: 1 });
+  for (const stray of [{ RANK: '' }, { RANK: '0' }, { WORLD_SIZE: '1' }])
+    expect(rankFrom(stray)).toEqual({ rank: 0, worldSize: 1 });
   expect(rankFrom({ RANK: '0', WORLD_SIZE: '8' })).toEqual({ rank: 0, worldSize: 8 });
   for (const [RANK, WORLD_SIZE] of [
     ['2', '2'],
@@ -302,4 +303,11 @@ test('a rank needs both variables, and must lie within the world', () => {
     ['1', undefined],
   ])
     expect(() => rankFrom({ RANK, WORLD_SIZE })).toThrow('WORLD_SIZE - 1');
+});
+
+test('a dropped conversation that was mended is added without --force', async () => {
+  const path = scratch();
+  await writeShards(path('mended'), plan({ a: 1, b: 2, c: 0 }));
+  for (const name of ['mended', 'fresh']) await writeShards(path(name), plan({ a: 1, b: 2, c: 3 }));
+  expect(snapshot(path('mended'))).toEqual(snapshot(path('fresh')));
 });

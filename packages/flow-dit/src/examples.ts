@@ -23,6 +23,8 @@ export interface Performer {
   audio: Float32Array;
   /** What motion does not show: `arousal`, `valence`, `brows`, `mouth`, `gazePitch`, `gazeYaw`. */
   curves?: Record<string, Curve | undefined>;
+  /** 1 while a tracker saw the face and NaN while it did not, if the face has a mask of its own. */
+  faceSeen?: Curve;
   /** For an adapter: the semantic gestures that this person makes, in seconds. */
   gestures?: readonly { name: string; start: number; end: number }[];
 }
@@ -85,7 +87,7 @@ export async function prepareFlowExamples(
   if (people[0].motion.frames !== people[1].motion.frames) {
     throw new Error("The two people's motions differ in length; cut them to the same stretch.");
   }
-  const moves = people.map(({ motion }) => ({ body: bodyTrack(motion), face: faceTrack(motion) }));
+  const moves = people.map((one) => ({ body: bodyTrack(one.motion), face: seenFace(one) }));
   const widths = new Map<string, number>([
     ...config.generates.map((output) => [output, outputWidth(config, output)] as const),
     ...Object.entries(config.conditions).map(([name, { width }]) => [name, width] as const),
@@ -114,6 +116,13 @@ export async function prepareFlowExamples(
     examples.push({ frames: own.motion.frames, tracks });
   }
   return examples;
+}
+
+function seenFace({ motion, faceSeen = 1 }: Performer): Track | undefined {
+  const face = faceTrack(motion);
+  if (!face) return undefined;
+  const seen = sampleCurve(faceSeen, { start: 0, frames: face.frames, fps: motion.fps }).values;
+  return { ...face, values: face.values.map((x, i) => x * seen[Math.floor(i / face.width)]) };
 }
 
 /** A movement with no speech, for training to splice into its crops. */

@@ -1,33 +1,27 @@
-import {
-  existsSync,
-  mkdirSync,
-  readFileSync,
-  renameSync,
-  rmdirSync,
-  rmSync,
-  readdirSync,
-  writeFileSync,
-} from 'node:fs';
-import { join } from 'node:path';
+import { existsSync } from 'node:fs';
 import { encodeWav, SAMPLE_RATE } from '@dyad/audio';
 import { rankFrom, seedFor, shareOf, type Person } from '@dyad/dataset';
 import type { Pair } from '@dyad/dataset/node';
 import { loopMotion, placeLike, sliceMotion, writeNpz, type Motion } from '@dyad/smplx';
 import { checkpointPath, withAnimator, type Animator, type ModelOptions } from '../animator.js';
 import { describeError } from '../errors.js';
+import {
+  addToPart,
+  moveIn,
+  refuseToOverwrite,
+  type ConversationFiles,
+} from '../generated-corpus.js';
 import { readMotionOptions, refuseUnusedMap, type MotionFlags } from '../motion-files.js';
-import { refuseFolders, refuseToReplace, refuseToReplaceInputs } from '../outputs.js';
+import { smoothingFor, type PairFlags } from '../pair-options.js';
 import {
   describeDropped,
-  firstSplit,
-  openPairs,
+  incompleteIn,
+  openTestPairs,
   readStranger,
-  smoothingFor,
   stampOfPair,
   strangersOf,
   usePair,
   type Dropped,
-  type PairFlags,
   type Processing,
 } from '../pairs.js';
 import { noteRankDone, shareJob, stampOf } from '../parts.js';
@@ -54,9 +48,6 @@ interface Stage {
 
 /** DyaPlex is scored on the start of each conversation. */
 const PAPER_SECONDS = 20;
-const FILES = ['a.npz', 'b.npz', 'a.wav', 'b.wav'];
-/** In a part, it stands in the place of a conversation's files and says why. */
-const DROPPED = 'dropped.txt';
 const PARTNERS = new Map([
   [undefined, 'both people'],
   ['true', 'B beside the real A'],
@@ -74,8 +65,8 @@ export async function animateCorpus(corpus: string, options: CorpusOptions): Pro
     );
   }
   const seconds = options.seconds ?? (partner ? PAPER_SECONDS : Infinity);
-  const opened = await openPairs(corpus, options);
-  const pairs = (!options.split && firstSplit(opened.pairs, ['test', 'dev'])) || opened.pairs;
+  const opened = await openTestPairs(corpus, options);
+  const { pairs } = opened;
   const strangers = partner === 'shuffled' ? strangersOf(pairs, seed) : new Map<Pair, Pair>();
   refuseToOverwrite(corpus, pairs, options);
   const processing = {
@@ -86,26 +77,23 @@ export async function animateCorpus(corpus: string, options: CorpusOptions): Pro
   await withAnimator(options, async (animator, device) => {
     const stage = { animator, processing, seconds, seed, seesPartner: !!partner, strangers };
     const own = shareOf(pairs, rank);
-    const dropped = await shareJob(rank, {
+    const unfit = await shareJob(rank, {
       folder: out,
       inputs: [settingsOf(options), pairs.map((pair) => [pair.name, stampOfPair(pair)])],
       work: (part) =>
         withProgress('Animating', own.length, async (update) => {
           for (const [index, pair] of own.entries()) {
-            const made = await animatePair(pair, stage);
-            const files = 'dropped' in made ? { [DROPPED]: made.dropped } : made.files;
-            mkdirSync(join(part, pair.name));
-            for (const [file, bytes] of Object.entries(files))
-              writeFileSync(join(part, pair.name, file), bytes);
+            addToPart(part, pair.name, await animatePair(pair, stage));
             update(index + 1);
           }
           if (own.length === pairs.length) refuseUnusedMap();
         }),
       merge: async (parts) => moveIn(pairs, parts, out),
     });
-    if (!dropped) return noteRankDone(rank);
+    if (!unfit) return noteRankDone(rank);
 
-    const conversations = pairs.length - dropped.length;
+    const conversations = pairs.length - unfit.length;
+    const dropped = [...incompleteIn(opened), ...unfit];
     const splits = [...new Set(pairs.flatMap(({ split }) => split ?? []))];
     if (options.json) {
       const { info } = device;
@@ -130,15 +118,6 @@ export async function animateCorpus(corpus: string, options: CorpusOptions): Pro
   });
 }
 
-function refuseToOverwrite(corpus: string, pairs: Pair[], { out, force }: CorpusOptions): void {
-  const folders = pairs.map(({ name }) => join(out, name));
-  const paths = folders.flatMap((folder) => FILES.map((file) => join(folder, file)));
-  // Whole folders, since a new b.npz would also hide a real b.glb.
-  refuseToReplaceInputs([out, ...folders], [corpus, ...pairs.map(({ folder }) => folder)]);
-  if (!force) refuseToReplace(paths, 'pass --force to replace it, or choose another folder');
-  refuseFolders(paths);
-}
-
 /** The options that decide the motion, each with the state of the file that it names, if it does. */
 function settingsOf(options: CorpusOptions): string {
   const deciding = Object.entries({ ...options, model: checkpointPath(options.model) })
@@ -153,10 +132,7 @@ function settingsOf(options: CorpusOptions): string {
   );
 }
 
-async function animatePair(
-  pair: Pair,
-  stage: Stage,
-): Promise<{ files: Record<string, Uint8Array> } | Dropped> {
+async function animatePair(pair: Pair, stage: Stage): Promise<ConversationFiles | Dropped> {
   const { animator, processing, seconds, seed, seesPartner, strangers } = stage;
   const people = await usePair(pair, processing, ({ a, b }) =>
     [a, b].map((person) => opening(person, seconds)),
@@ -166,46 +142,15 @@ async function animatePair(
   try {
     if (strangers.size > 0) a.motion = await borrowPartner(pair, a, stage);
     const motions = await generate(animator, a, b, seesPartner, seedFor(pair.name, seed));
-    const contents = [
-      ...motions.map((motion) => writeNpz(motion)),
-      encodeWav([a.audio]),
-      encodeWav([b.audio]),
-    ];
-    return { files: Object.fromEntries(FILES.map((file, i) => [file, contents[i]])) };
+    return {
+      'a.npz': writeNpz(motions[0]),
+      'b.npz': writeNpz(motions[1]),
+      'a.wav': encodeWav([a.audio]),
+      'b.wav': encodeWav([b.audio]),
+    };
   } catch (error) {
     throw new Error(`${pair.folder ?? pair.name}: ${describeError(error)}`, { cause: error });
   }
-}
-
-/** Moves every rank's conversations into `out`, and returns those that were left out. */
-function moveIn(pairs: Pair[], parts: string[], out: string): { name: string; reason: string }[] {
-  const made = parts.flatMap((part, rank) =>
-    shareOf(pairs, { rank, worldSize: parts.length }).map(({ name }) => ({
-      name,
-      from: join(part, name),
-    })),
-  );
-  const reasons = new Map(
-    made
-      .filter(({ from }) => existsSync(join(from, DROPPED)))
-      .map(({ name, from }) => [name, readFileSync(join(from, DROPPED), 'utf8')]),
-  );
-  const dropped = pairs.flatMap(({ name }) => {
-    const reason = reasons.get(name);
-    return reason === undefined ? [] : [{ name, reason }];
-  });
-  if (dropped.length === pairs.length)
-    throw new Error(`No conversation can be used. ${describeDropped(dropped)[0]}`);
-  // All of an earlier run goes first, so that a kill here leaves gaps and never a mixture.
-  for (const folder of made.map(({ name }) => join(out, name)).filter(existsSync)) {
-    for (const file of FILES) rmSync(join(folder, file), { force: true });
-    if (readdirSync(folder).length === 0) rmdirSync(folder);
-  }
-  for (const { name, from } of made.filter(({ name }) => !reasons.has(name))) {
-    mkdirSync(join(out, name), { recursive: true });
-    for (const file of FILES) renameSync(join(from, file), join(out, name, file));
-  }
-  return dropped;
 }
 
 function opening({ motion, audio }: Person, seconds: number): Person {

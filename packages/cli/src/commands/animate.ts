@@ -28,7 +28,7 @@ import {
   seedOption,
 } from '../options.js';
 import { refuseToReplace, refuseToReplaceInputs, writeTogether } from '../outputs.js';
-import { addPairOptions, pairOptions } from '../pairs.js';
+import { addPairOptions, pairOptions } from '../pair-options.js';
 import { withProgress } from '../progress.js';
 import { animateCorpus, type CorpusOptions } from './animate-corpus.js';
 

@@ -8,7 +8,7 @@ import {
   type MotionFlags,
 } from '../motion-files.js';
 import { jsonOption } from '../options.js';
-import { filtersOf, pairOptions, type Filters } from '../pairs.js';
+import { filterOptions, filtersOf, type Filters } from '../pair-options.js';
 import { withProgress } from '../progress.js';
 
 interface Options extends Filters, MotionFlags {
@@ -31,8 +31,7 @@ export function checkCommand(): Command {
     )
     .addOption(jsonOption())
     .action(run);
-  for (const option of pairOptions().filter(({ long }) => long !== '--smooth'))
-    command.addOption(option);
+  for (const option of filterOptions()) command.addOption(option);
   return addMotionFileOptions(command).addOption(handModelOption());
 }
 

@@ -9,7 +9,7 @@ import {
 import { Argument, Command } from 'commander';
 import { counted, describeBytes, describeHours, describeProblem } from '../amounts.js';
 import { jsonOption, numberParser, parsePositive } from '../options.js';
-import { filtersOf, pairOptions, type Filters } from '../pairs.js';
+import { filterOptions, filtersOf, type Filters } from '../pair-options.js';
 import { withProgress } from '../progress.js';
 
 interface Options extends Filters {
@@ -50,7 +50,7 @@ export function fetchCommand(): Command {
     .option('--force', 'download and replace the recordings that are there')
     .addOption(jsonOption())
     .action(run);
-  for (const option of pairOptions().filter(({ long }) => long !== '--smooth'))
+  for (const option of filterOptions())
     command.addOption(option.long === '--split' ? option.default(['dev'], 'dev') : option);
   return command;
 }

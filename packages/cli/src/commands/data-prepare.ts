@@ -4,7 +4,8 @@ import { heldOutOption } from '../corpus.js';
 import { flowConfigOptions } from '../flow/config.js';
 import { addMotionFileOptions, handModelOption } from '../motion-files.js';
 import { configOption, deviceOption, jsonOption, presetOption } from '../options.js';
-import { addPairOptions, describeDropped } from '../pairs.js';
+import { addPairOptions } from '../pair-options.js';
+import { describeDropped } from '../pairs.js';
 import { noteRankDone } from '../parts.js';
 import { prepareCorpus, type PrepareOptions } from '../prepare/prepare.js';
 

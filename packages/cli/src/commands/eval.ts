@@ -28,7 +28,8 @@ import {
   seedOption,
 } from '../options.js';
 import { refuseToReplace, writeTogether } from '../outputs.js';
-import { addPairOptions, describeDropped, type PairFlags } from '../pairs.js';
+import { addPairOptions, type PairFlags } from '../pair-options.js';
+import { describeDropped } from '../pairs.js';
 import { noteRankDone } from '../parts.js';
 import { findJobs } from '../scoring/jobs.js';
 import { scoreInRanks } from '../scoring/ranks.js';

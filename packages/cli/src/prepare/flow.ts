@@ -7,6 +7,7 @@ import {
   curveNames,
   encodeFlowExamples,
   prepareFlowExamples,
+  type Curve,
   type FlowConfig,
   type Performer,
 } from '@dyad/flow-dit';
@@ -72,7 +73,7 @@ export async function flowMaker(
   };
 }
 
-/** Seamless's own estimates of emotion and gaze, unknown wherever it lost the face. */
+/** Seamless's own estimates of emotion and gaze. They and the face are unknown wherever it lost the face. */
 async function withCurves(
   person: Person,
   recording: Recording | undefined,
@@ -82,18 +83,21 @@ async function withCurves(
     const place = SEAMLESS_CURVES[name];
     return place ? [{ name, key: place[0], column: place[1] }] : [];
   });
-  if (!recording || wanted.length === 0) return person;
+  const usesFace = person.motion.face && (config.face || 'partnerFace' in config.conditions);
+  if (!recording || (wanted.length === 0 && !usesFace)) return person;
   const arrays = await recording.features([FACE_MASK, ...wanted.map(({ key }) => key)]);
   // The rows are at this recording's rate, which the pair's may not be.
-  const { fps } = await recording.motion({ bodyOnly: true });
+  const { fps, frames } = await recording.motion({ bodyOnly: true });
+  const whileSeen = (valueAt: (row: number) => number): Curve =>
+    Array.from({ length: frames }, (_, row) => [
+      row / fps,
+      arrays[FACE_MASK]?.values[row] === 0 ? NaN : valueAt(row),
+    ]);
   const curves: Performer['curves'] = {};
   for (const { name, key, column } of wanted.filter(({ key }) => key in arrays)) {
     const { shape, values } = arrays[key];
     const width = values.length / shape[0];
-    curves[name] = Array.from({ length: shape[0] }, (_, row) => [
-      row / fps,
-      arrays[FACE_MASK]?.values[row] === 0 ? NaN : values[row * width + column],
-    ]);
+    curves[name] = whileSeen((row) => values[row * width + column]);
   }
-  return { ...person, curves };
+  return { ...person, curves, faceSeen: whileSeen(() => 1) };
 }

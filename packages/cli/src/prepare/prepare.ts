@@ -7,7 +7,8 @@ import { writeShards, type Pair, type ShardSource, type WrittenShards } from '@d
 import { flowConfigOptions, type FlowConfigOptions } from '../flow/config.js';
 import { readMotionOptions, refuseUnusedMap, type MotionFlags } from '../motion-files.js';
 import { readConfig, refuseOptions, withDevice } from '../options.js';
-import { smoothingFor, stampOfPair, usePair, type PairFlags } from '../pairs.js';
+import type { PairFlags } from '../pair-options.js';
+import { stampOfPair, usePair } from '../pairs.js';
 import { digestOf } from '../parts.js';
 import { withProgress } from '../progress.js';
 import { dyaplexMaker, readTokeniser } from './dyaplex.js';
@@ -33,7 +34,8 @@ export async function prepareCorpus(
 
   const write = async ({ shardOf, settings, ...maker }: ShardMaker): Promise<WrittenShards> => {
     const sides = await chooseSides(corpus, options);
-    const smoothing = smoothingFor(sides, options);
+    const { smoothing, dropped } = sides;
+    const smooth = smoothing.training === smoothing.heldOut ? smoothing.training : smoothing;
     const sources = sourcesOf(sides);
     const { up, hands, map } = files;
     const bodyModel = options.bodyModel && digestOf(await readFile(options.bodyModel));
@@ -42,13 +44,11 @@ export async function prepareCorpus(
       ...maker,
       model: options.model,
       corpus: basename(resolve(corpus)),
-      settings: { ...settings, smooth: smoothing, up, hands, map, bodyModel },
+      settings: { ...settings, smooth, up, hands, map, bodyModel },
       sources,
-      dropped: sides.problems
-        .filter(({ severity }) => severity === 'error')
-        .map(({ id, reason }) => ({ name: id, reason })),
-      make: ({ pair }: Source) =>
-        usePair(pair, { files, smoothing }, (read) => shardOf(read, pair)),
+      dropped,
+      make: ({ pair, side }: Source) =>
+        usePair(pair, { files, smoothing: smoothing[side] }, (read) => shardOf(read, pair)),
     };
     const written = await withProgress('Preparing', shareOf(sources, rank).length, (onProgress) =>
       writeShards(options.out, plan, { rank, force: options.force, onProgress }),

@@ -7,7 +7,8 @@ import {
   type Corpus,
   type Matches,
 } from '@dyad/dataset/node';
-import { filtersOf, smoothingFor, stampOfPair, type Filters, type PairFlags } from '../pairs.js';
+import { filtersOf, smoothingFor, type Filters, type PairFlags } from '../pair-options.js';
+import { stampOfPair } from '../pairs.js';
 import { stampOf } from '../parts.js';
 
 export interface Job {
@@ -94,15 +95,15 @@ async function matchPairs(
   const lacking = corpus.pairs.filter(
     (pair) => splits.has(pair.split) && !real.has(keyOf(pair)) && !listed.has(keyOf(pair)),
   );
-  const strays =
-    Object.keys(filters).length > 0 ? [] : clips.filter((clip) => !real.has(keyOf(clip)));
+  const strays = clips.filter((clip) => !real.has(keyOf(clip)));
+  const searched = Object.keys(filters).length > 0 ? `${path} as filtered` : path;
   if (!splits.has(undefined)) filters.split = [...splits].map(String);
   return {
     jobs,
     unmatched: [
       ...unmatched,
       ...lacking.map(({ name }) => ({ name, missingFrom: [first, ...others] })),
-      ...strays.map(({ name }) => ({ name, missingFrom: [path] })),
+      ...strays.map(({ name }) => ({ name, missingFrom: [searched] })),
     ],
     corpus: {
       path,

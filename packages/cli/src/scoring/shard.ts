@@ -4,7 +4,14 @@ import { Evaluation, type BeatPreset, type EvaluationClip, type Frames } from '@
 import type { Motion, RestJoints } from '@dyad/smplx';
 import { describeError } from '../errors.js';
 import { mapUse, noteMapUse, printNote } from '../motion-files.js';
-import { openPairs, readStranger, strangersOf, usePair, type Dropped } from '../pairs.js';
+import {
+  openPairs,
+  readStranger,
+  strangersOf,
+  usePair,
+  type Dropped,
+  type LeftOut,
+} from '../pairs.js';
 import type { Job, PublishedCorpus } from './jobs.js';
 
 export interface Scoring {
@@ -33,7 +40,7 @@ export interface Shard {
 export interface Scored {
   evaluation: Evaluation;
   /** Pairs of a published corpus that fail its filters, by name. */
-  dropped: { name: string; reason: string }[];
+  dropped: LeftOut[];
   /** What each .npz showed as its up axis. */
   axes: Set<string | undefined>;
 }

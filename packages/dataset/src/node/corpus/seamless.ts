@@ -1,6 +1,6 @@
 // Seamless Interaction. Partners nearly always lie in different archives: index all, then pair.
 import { stat } from 'node:fs/promises';
-import { dirname, extname, join, resolve, sep } from 'node:path';
+import { dirname, extname, join } from 'node:path';
 import pMap from 'p-map';
 import { reasonOf } from '../errors.js';
 import { stemOf } from '../folders.js';
@@ -8,6 +8,7 @@ import { emptyListing, entryOf, hasTracks, type Lister, type Listing } from './l
 import { createPair } from './pair.js';
 import { error, warning } from './problems.js';
 import { parseSeamlessId, type SeamlessId } from './seamless-id.js';
+import { type Place, placeOf } from './seamless-place.js';
 import { type SeamlessFiles, SeamlessRecording } from './seamless-recording.js';
 import { SeamlessTables, TABLES } from './seamless-tables.js';
 import type { Selection } from './selection.js';
@@ -24,14 +25,6 @@ const ROLES: Partial<Record<string, keyof SeamlessFiles>> = {
 };
 const TRACK_NAMES = { motion: '.npz', audio: '.wav' };
 
-/** What a file's folders say of it. */
-interface Place extends Pick<PairMetadata, 'label' | 'split'> {
-  /** The data set's top folder. */
-  top?: string;
-  /** As in `improvised/dev/0000/0012`. */
-  archive?: string;
-}
-
 interface Found {
   name: SeamlessId;
   place: Place;
@@ -45,16 +38,6 @@ export const isTar = ({ name }: StoredFile): boolean => /\.tar$/i.test(name);
 
 export const isSeamlessFile = (file: StoredFile): boolean =>
   isTar(file) ? !!placeOf(file).archive : !!roleOf(file) && !!parseSeamlessId(stemOf(file.name));
-
-function placeOf({ place }: StoredFile): Place {
-  const [, top, label, split, numbers] =
-    /^(.*)\/(improvised|naturalistic)\/(train|dev|test)\/(\d+\/\d+(?=\/|\.tar))?/i.exec(
-      resolve(place).replaceAll(sep, '/'),
-    ) ?? [];
-  if (!label) return {};
-  const archive = numbers && `${label}/${split}/${numbers}`.toLowerCase();
-  return { top: top || '/', label: label.toLowerCase(), split: split.toLowerCase(), archive };
-}
 
 export const listSeamless: Lister = async (tree, selection) => {
   const listing = emptyListing();
@@ -70,9 +53,11 @@ export const listSeamless: Lister = async (tree, selection) => {
     const place = placeOf(file);
     if (unlisted.has(place.archive) && !tables.files.has(name.id)) continue;
     const members = entryOf(pairs, name.pair, new Map<string, Found>());
-    const { files } = entryOf(members, name.id, { name, place, files: {} });
+    const found = entryOf(members, name.id, { name, place, files: {} });
+    // A loose copy must not hide that the recording is in the test split.
+    if (!found.place.split) found.place = place;
     // Of a file that is both in its archive and extracted, the larger is the whole one.
-    if (file.size > (files[role]?.size ?? -1)) files[role] = file;
+    if (file.size > (found.files[role]?.size ?? -1)) found.files[role] = file;
   }
   for (const members of pairs.values()) pairUp([...members.values()], tables, selection, listing);
   return listing;
@@ -181,7 +166,7 @@ function compareArchives(
   const listed = new Set([...tables.files.values()].map(({ archive }) => archive));
   const here = new Set(files.flatMap((file) => placeOf(file).archive ?? []));
   const batches = new Set([...here].map((archive) => dirname(archive)));
-  const isOneArchive = !!placeOf(new StoredFile(join(root, 'any'), 0)).archive;
+  const isOneArchive = !!placeOf({ path: root }).archive;
 
   for (const archive of isOneArchive ? [] : listed) {
     if (here.has(archive) || !batches.has(dirname(archive))) continue;

@@ -1,5 +1,5 @@
 // Chooses the pairs to download, and measures them by their first bytes.
-import { mkdir, readFile, rm } from 'node:fs/promises';
+import { mkdir, rm, stat } from 'node:fs/promises';
 import { join } from 'node:path';
 import { type ByteFile, openEncodedAudio } from '@dyad/audio/decode';
 import { pMapIterable } from 'p-map';
@@ -155,7 +155,7 @@ async function fetchTables({ folder, options }: FetchPlan, http: Http): Promise<
   await naming(folder, () => mkdir(join(folder, STAGING), { recursive: true }));
   const tables = new SeamlessTables();
   const add = async (table: TableName, path: string): Promise<void> =>
-    tables.add(table, new TextDecoder().decode(await readFile(path)));
+    tables.add(table, await new StoredFile(path, (await stat(path)).size).text());
 
   for (const table of TABLES) {
     const name = `${table}.csv`;

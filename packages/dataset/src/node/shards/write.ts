@@ -55,12 +55,12 @@ export async function writeShards<Source extends ShardSource>(
     if (record?.key !== key || !(await isWhole(folder, source, record))) {
       const contents = await plan.make(source);
       const next = recordOf(source, key, contents, plan.buckets);
-      if (record && record.digest !== next.digest) {
+      if (record?.shard && record.digest !== next.digest) {
         if (!force)
           throw new Error(`${source.name} has changed since ${folder} was prepared; ${REMEDY}.`);
         await withdraw(folder);
         await rm(recordPath(folder, source.name));
-      } else if (!record && existsSync(shardPath(folder, source.side, source.name))) {
+      } else if (!record?.shard && existsSync(shardPath(folder, source.side, source.name))) {
         await withdraw(folder);
       } else if (record?.shard && next.shard) {
         // Files that were only copied or touched give the same shard, and so the same tokens.
