@@ -1,13 +1,10 @@
 // The conversations that a recipe is scored on, which it must never train on.
-import { realpathSync } from 'node:fs';
 import type { Pair } from '@dyad/dataset/node';
 import { printNote } from '../motion-files.js';
-import { firstSplit, openPairs, type Filters } from '../pairs.js';
+import type { Filters } from '../pair-options.js';
+import { identityOf, openTestPairs } from '../pairs.js';
 import { chooseSides } from '../prepare/sides.js';
 import type { Recipe } from './config.js';
-
-const identityOf = ({ folder, name }: Pair): string =>
-  folder ? realpathSync.native(folder) : name;
 
 /** `preparing` and `animating` are those commands' options. */
 export async function findTestSet(
@@ -15,8 +12,7 @@ export async function findTestSet(
   preparing: Filters,
   animating: Filters,
 ): Promise<Pair[]> {
-  const all = (await openPairs(test, animating)).pairs;
-  const pairs = (!animating.split && firstSplit(all, ['test', 'dev'])) || all;
+  const { pairs } = await openTestPairs(test, animating);
   const scored = new Set(pairs.map(identityOf));
   const isScored = (pair: Pair): boolean => scored.has(identityOf(pair));
   const { training, heldOut } = await chooseSides(corpus, preparing);
