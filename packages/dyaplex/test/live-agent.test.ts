@@ -84,7 +84,9 @@ testInPage(
               motion,
               loudness: loudness(),
             });
-            return agent.queued < 6;
+            // A busy machine skips steps, and then takes longer to show enough.
+            const spoken = steps.filter(({ voices }) => Math.max(...voices.b) > 0.05);
+            return agent.queued < 6 && spoken.length > 6 && shown.some(({ open }) => open > 0.3);
           });
           const dropped = agent.interrupt();
           const cut = agent.context.currentTime;
@@ -129,10 +131,10 @@ testInPage(
 );
 
 testInPage(
-  'it follows a stream, or a node of any context, and listens to a source of your own',
+  'it follows a stream, a track or a node of any context, and listens to a source of your own',
   async (page) => {
     const result = await page.evaluate(() =>
-      entry.withAgent({}, async ({ agent, steps, pass }) => {
+      entry.withAgent({}, async ({ agent, steps }) => {
         const level = (who) => (steps.length ? Math.max(...steps.at(-1).voices[who]) : 0);
         agent.output.disconnect();
         const other = new AudioContext({ sampleRate: 16_000 });
@@ -144,24 +146,27 @@ testInPage(
         const { stream } = hum(other).connect(new MediaStreamAudioDestinationNode(other));
         await agent.start({ microphone: false });
         const heard = [];
-        for (const voice of [hum(agent.context), hum(other), stream]) {
+        const [track] = stream.getAudioTracks();
+        for (const voice of [hum(agent.context), hum(other), stream, track]) {
           const unfollow = agent.follow(voice);
           await entry.until(() => level('b') > 0.9);
           heard.push(level('a'));
-          if (voice !== stream) voice.disconnect();
+          if (voice instanceof AudioNode) voice.disconnect();
           unfollow();
           unfollow();
           await entry.until(() => level('b') === 0);
         }
-        await agent.start({ microphone: stream });
-        await entry.until(() => level('a') > 0.9);
-        await pass(1);
-        heard.push(level('b'));
+        for (const microphone of [stream, track]) {
+          await agent.start({ microphone });
+          const began = agent.context.currentTime;
+          await entry.until(() => steps.at(-1).time > began && level('a') > 0.9);
+          heard.push(level('b'));
+        }
         agent.stop();
         return { heard, own: stream.active, opened: entry.microphones.length };
       }),
     );
-    expect(result).toEqual({ heard: [0, 0, 0, 0], own: true, opened: 0 });
+    expect(result).toEqual({ heard: Array(6).fill(0), own: true, opened: 0 });
   },
 );
 

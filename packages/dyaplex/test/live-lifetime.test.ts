@@ -128,6 +128,7 @@ testInPage('each mistake is named, and leaves the agent usable', async (page, er
         await failure(() => agent.start({ microphone: { deviceId: { exact: 'none' } } })),
         agent.state,
       );
+      messages.push(await failure(() => agent.follow(new Audio())));
       await agent.start();
       messages.push(
         await failure(() => agent.speak(new Int16Array(601 * 48_000), agent.context.sampleRate)),
@@ -139,6 +140,19 @@ testInPage('each mistake is named, and leaves the agent usable', async (page, er
       await pass(3);
       agent.on('error', ({ message }) => messages.push(message, agent.state));
       entry.microphones.at(-1).track.dispatchEvent(new Event('ended'));
+    });
+    await entry.withAgent({ context: new AudioContext() }, async ({ agent }) => {
+      await agent.context.close();
+      messages.push(await failure(() => agent.start()));
+    });
+    const fault = 'Float32Array.prototype.fill = null;';
+    const worklet = URL.createObjectURL(
+      new Blob([fault, entry.LIVE_SCRIPTS.worklet], { type: 'text/javascript' }),
+    );
+    await entry.withAgent({ scripts: { worker: 'worker.js', worklet } }, async ({ agent }) => {
+      const failed = new Promise((resolve) => agent.on('error', resolve));
+      await agent.start();
+      messages.push((await failed).message, agent.state);
     });
     return messages;
   });
@@ -152,8 +166,12 @@ testInPage('each mistake is named, and leaves the agent usable', async (page, er
     "mode 'agent'",
     'OverconstrainedError',
     '^stopped$',
+    'srcObject',
     '600 s is the most',
     'disconnected',
+    '^stopped$',
+    'AudioContext was closed',
+    'worklet failed',
     '^stopped$',
   ];
   expect(messages).toEqual(causes.map((cause) => expect.stringMatching(new RegExp(cause))));

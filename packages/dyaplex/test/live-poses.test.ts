@@ -51,6 +51,16 @@ describe('a track', () => {
     expect(9 - shown.at(-1).key).toBeLessThan(0.17);
   });
 
+  test('is on time at once after a pause through which the clock ran on', () => {
+    const track = new Track<number>(0.02, (from, to, share) => from + share * (to - from));
+    let now = 0;
+    for (; now < 60.2; now += 0.02) {
+      if (now < 1 || now > 60) track.add(now - 0.03, now - 0.03);
+      track.at(now);
+    }
+    expect(now - track.at(now).key).toBeLessThan(0.06);
+  });
+
   test('waits for a loudspeaker that is far behind, and keeps only two seconds', () => {
     const { shown, track } = play(60, () => -0.3);
     expect(shown.at(-1).key).toBeCloseTo(shown.at(-1).now, 9);

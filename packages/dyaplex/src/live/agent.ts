@@ -37,7 +37,7 @@ export interface LiveEvents {
   talking: { user: boolean; agent: boolean };
   /** The device fell behind, and the body skipped this much sound. */
   overrun: { seconds: number };
-  /** The agent has stopped: the microphone was unplugged. If the model failed, it is also disposed. */
+  /** The agent has stopped: the microphone was unplugged, or the worklet failed. If the model failed, it is also disposed. */
   error: Error;
 }
 
@@ -117,15 +117,17 @@ export class LiveAgent {
     this.expectAlive();
     this.stop();
     const { context, followed, output } = this;
+    if (context.state === 'closed')
+      throw new Error("The agent's AudioContext was closed; create another agent on an open one.");
     const { port1, port2 } = new MessageChannel();
     const sound = (this.sound = new Sound(context, { followed, output, port: port1 }));
     this.worker.postMessage({ type: 'connect', port: port2 } satisfies ToWorker, [port2]);
     this.current = 'starting';
     this.poses.running = true;
     try {
-      await sound.open(options, () => {
+      await sound.open(options, (error) => {
         this.stop();
-        this.emit('error', new Error('The microphone was disconnected; start again to reopen it.'));
+        this.emit('error', error);
       });
       if (this.sound === sound) this.current = 'running';
     } catch (error) {

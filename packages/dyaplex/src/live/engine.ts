@@ -1,8 +1,9 @@
-import { concat, FACE_FPS, FaceStream, type Faces } from '@dyad/audio';
+import { concat, FACE_FPS, FaceStream, FEATURE_HOP, type Faces } from '@dyad/audio';
 import { CODEC_FPS, FRAMES_PER_STEP } from '@dyad/rvq-vae';
 import { createMotion, pasteMotion } from '@dyad/smplx';
 import { FRAME_RATE } from '@dyad/speech';
 import type { MotionStream, StreamInput } from '../stream.js';
+import { EchoGate } from './echo.js';
 import type { FromEngine, Hop, Sighting, Talking } from './messages.js';
 
 const HOPS_PER_STEP = FACE_FPS / FRAME_RATE;
@@ -19,7 +20,8 @@ interface Heard extends Hop {
 
 /** The worker's job: a face for every hop at once, and a body for every four when the model is free. */
 export class Engine {
-  private readonly faces: FaceStream;
+  private faces: FaceStream;
+  private echo = new EchoGate();
   private readonly waiting: Heard[][] = [];
   private partial: Heard[] = [];
   /** When the next hop should begin. */
@@ -31,13 +33,15 @@ export class Engine {
   constructor(
     private readonly stream: Pick<MotionStream, 'step'>,
     private readonly report: (message: FromEngine) => void,
-    seed?: number,
+    private readonly seed?: number,
   ) {
-    this.faces = new FaceStream(seed);
+    this.faces = facesAfterSilence(seed);
   }
 
   /** The sound is about to begin again, after a pause that is no overrun. */
   restart(): void {
+    this.faces = facesAfterSilence(this.seed);
+    this.echo = new EchoGate();
     this.waiting.length = 0;
     this.partial = [];
     this.expected = this.sighting = undefined;
@@ -54,7 +58,7 @@ export class Engine {
     if (missed > 0) this.drop(missed + this.partial.splice(0).length);
 
     const faces = this.faces.push(hop.a, hop.b);
-    const talking = { ...this.faces.talking };
+    const talking = this.echo.pass(hop, this.faces.talking);
     this.report({ type: 'faces', time: hop.time, faces, talking });
 
     if (++this.sightingAge > SIGHTING_HOPS) this.sighting = undefined;
@@ -101,6 +105,13 @@ export class Engine {
     };
     this.report({ type: 'step', step });
   }
+}
+
+/** With no silence before it, a word that begins at the first sample is taken for the room's noise. */
+function facesAfterSilence(seed?: number): FaceStream {
+  const faces = new FaceStream(seed);
+  faces.push(new Float32Array(FEATURE_HOP), new Float32Array(FEATURE_HOP));
+  return faces;
 }
 
 /** A tracker runs behind its camera, so each frame takes the latest sighting of its 40 ms. */

@@ -1,7 +1,7 @@
 import { PROCESSOR, type ToWorklet } from './messages.js';
 import { PcmStream, type Pcm } from './pcm.js';
 
-export type AudioSource = MediaStream | AudioNode;
+export type AudioSource = MediaStream | MediaStreamTrack | AudioNode;
 
 export interface StartOptions {
   /**
@@ -18,8 +18,17 @@ const WAKING_MILLISECONDS = 10_000;
 /** A context that is not running never ends its processor. */
 const ENDING_MILLISECONDS = 3000;
 
+const isSource = (value: unknown): value is AudioSource =>
+  [MediaStream, MediaStreamTrack, AudioNode].some((Source) => value instanceof Source);
+
 /** Connects a source to `node`, and returns the way to undo that. */
 export function plugIn(source: AudioSource, node: AudioNode, input = 0): () => void {
+  if (!isSource(source)) {
+    throw new TypeError(
+      'A voice must be a MediaStream, a track or an AudioNode; for an <audio>, give its srcObject or a createMediaElementSource of it.',
+    );
+  }
+  if (source instanceof MediaStreamTrack) return plugIn(new MediaStream([source]), node, input);
   if (source instanceof MediaStream)
     return plugIn(
       new MediaStreamAudioSourceNode(node.context as AudioContext, { mediaStream: source }),
@@ -76,12 +85,15 @@ export class Sound {
     return Math.max(0, this.speechEnds - this.context.currentTime);
   }
 
-  /** Wakes the context and opens the microphone. `onLost` is called if that is unplugged. */
-  async open({ microphone = true }: StartOptions, onLost: () => void): Promise<void> {
+  /** Wakes the context and opens the microphone. `onLost` is called if the sound ends by itself. */
+  async open({ microphone = true }: StartOptions, onLost: (error: Error) => void): Promise<void> {
+    this.node.onprocessorerror = (cause) =>
+      onLost(new Error("The live agent's worklet failed; start again.", { cause }));
+    this.undo.push(() => (this.node.onprocessorerror = null));
     // Before any await, while the click that called this still counts.
     const woken = this.context.resume();
     woken.catch(() => {});
-    if (microphone instanceof MediaStream || microphone instanceof AudioNode) {
+    if (isSource(microphone)) {
       this.undo.push(plugIn(microphone, this.node));
     } else if (microphone) {
       // Without echo cancellation the agent hears itself as the user, and nods along.
@@ -89,7 +101,8 @@ export class Sound {
       const stream = await navigator.mediaDevices.getUserMedia({ audio });
       const [track] = stream.getAudioTracks();
       if (this.closed) return track.stop();
-      track.onended = onLost;
+      track.onended = () =>
+        onLost(new Error('The microphone was disconnected; start again to reopen it.'));
       this.undo.push(plugIn(stream, this.node), () => {
         track.onended = null;
         track.stop();

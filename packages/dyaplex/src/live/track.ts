@@ -5,6 +5,8 @@ const CATCH_UP = 0.01;
 /** The delay settles, over this many seconds, an eighth of an interval above the least that will do. */
 const SETTLING = 0.25;
 const MARGIN = 1 / 8;
+/** So many seconds without a key are a pause in the sound, and say nothing of how late keys come. */
+const PAUSE = 0.5;
 
 /**
  * Timed keys that arrive in bursts, played back smoothly. The playhead trails the clock by just
@@ -29,7 +31,9 @@ export class Track<Key> {
 
   add(time: number, key: Key): void {
     const { keys } = this;
-    if (time <= (keys.at(-1)?.time ?? -Infinity)) return;
+    const gap = time - (keys.at(-1)?.time ?? -Infinity);
+    if (gap <= 0) return;
+    if (gap > PAUSE) this.lag = this.delay = 0;
     keys.push({ time, key });
     while (keys.length > 2 && keys[1].time < time - MEMORY) keys.shift();
   }
