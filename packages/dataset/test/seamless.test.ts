@@ -127,6 +127,10 @@ describe('finding pairs', () => {
     const root = seamless(pair(1));
     writeFiles(root, { 'beat/smplxflame_30/1_wayne_0_1_1.npz': '' });
     await expect(openCorpus(root)).rejects.toThrow(/several data sets/);
+    const withOutput = seamless(pair(1));
+    for (const name of ['a.npz', 'b.npz', 'a.wav', 'b.wav'])
+      writeFiles(withOutput, { [`out/${name}`]: '' });
+    await expect(openCorpus(withOutput)).rejects.toThrow(/several data sets.*improvised.*out\/a/);
   });
 });
 

@@ -1,9 +1,12 @@
+import { existsSync } from 'node:fs';
+import { join } from 'node:path';
 import { naming } from '../errors.js';
 import { isBeat2File, listBeat2 } from './beat2.js';
 import { conversationFolders, isConversation, listFolders } from './conversation-folders.js';
 import { isGeneaFile, listGenea } from './genea.js';
 import type { Lister } from './listing.js';
 import { isSeamlessFile, isTar, listSeamless } from './seamless.js';
+import { SPLIT_FOLDERS } from './seamless-place.js';
 import { Selection } from './selection.js';
 import type { StoredFile } from './stored-file.js';
 import type { Corpus, CorpusFilters, CorpusLayout, Problem } from './types.js';
@@ -52,23 +55,33 @@ async function survey(path: string): Promise<{ layout: CorpusLayout; tree: Tree 
   // Whatever else lies in a conversation's folder is none of its business.
   top.problems = top.problems.filter(({ id }) => id === path || !id.includes('/'));
   const folders = [...conversationFolders(top).values()];
-  if (folders.some(isConversation)) return { layout: 'folders', tree: top };
+  const conversation = folders.find(isConversation);
+  if (conversation) {
+    const split = SPLIT_FOLDERS.find((folder) => existsSync(join(path, folder)));
+    if (split) throw severalIn(path, [split, within(path, conversation[0].path)]);
+    return { layout: 'folders', tree: top };
+  }
 
   const tree = await walk(path);
   const found = SIGNS.flatMap(([layout, isSign]) => {
     const file = tree.files.find(isSign);
     return file ? { layout, example: within(path, file.path) } : [];
   });
-  if (found.length > 1) {
-    throw new Error(
-      `${path}: There are several data sets here (${found.map(({ example }) => example).join(', ')}); name the folder of one.`,
+  if (found.length > 1)
+    throw severalIn(
+      path,
+      found.map(({ example }) => example),
     );
-  }
   if (found.length === 1) return { layout: found[0].layout, tree };
   if (folders.length > 0) return { layout: 'folders', tree: top };
   if (tree.files.some(isTar)) return { layout: 'seamless', tree };
   throw nothingIn(tree);
 }
+
+const severalIn = (path: string, examples: string[]): Error =>
+  new Error(
+    `${path}: There are several data sets here (${examples.join(', ')}); name the folder of one.`,
+  );
 
 const nothingIn = ({ root, problems }: Tree): Error =>
   new Error(

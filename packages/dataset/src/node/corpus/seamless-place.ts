@@ -11,6 +11,11 @@ export interface Place extends Pick<PairMetadata, 'label' | 'split'> {
   archive?: string;
 }
 
+/** Those that the data set's top folder may have. */
+export const SPLIT_FOLDERS: string[] = ['improvised', 'naturalistic'].flatMap((label) =>
+  ['train', 'dev', 'test'].map((split) => `${label}/${split}`),
+);
+
 const LABELLED = /^(.*)\/(improvised|naturalistic)\/(train|dev|test)\/(\d+\/\d+(?=\/|\.tar))?/i;
 /** Any folder may be called `test`, so without a label it takes the numbers below to make a split. */
 const UNLABELLED = /\/(train|dev|test)\/\d{4}\/\d{4}(?:\/|\.tar)/i;
