@@ -58,12 +58,13 @@ test("the person's body moves", async () => {
 
 test("with the body held, the mouth's pixels move until the user speaks", async () => {
   await inPage('seen.agent.intensity = 0');
-  const speaking = await inPage("film('speaking', 2, ({ body, head }) => body === 0 && head > 0)");
+  // Few pixels: a mouth, and not a head that turns. A mouth that opens wide is waited out.
+  const speaking = await inPage(
+    "film('speaking', 2, ({ body, head }) => body === 0 && head > 0 && head < 100)",
+  );
   const listening = await inPage("film('listening', 3, ({ body, head }) => body + head === 0)");
   await inPage('seen.agent.intensity = 1');
-  // A mouth, and not a head that turns.
-  expect(Math.min(...speaking.map(({ head }) => head))).toBeLessThan(100);
-  for (const { drawn } of listening) expect(drawn).toBeGreaterThan(0.1);
+  for (const { drawn } of [...speaking, ...listening]) expect(drawn).toBeGreaterThan(0.1);
 });
 
 test('a file that is no avatar is named, as text, and the person stays', async () => {
