@@ -1,6 +1,6 @@
 import { concat, SAMPLE_RATE } from '@dyad/audio';
 import { openVoices, type Voices } from '@dyad/audio/node';
-import { FaceStream, type Faces } from '@dyad/avatar';
+import { FaceStream, framePeople, type Faces } from '@dyad/avatar';
 import { findMembers, readMotionFile } from '@dyad/dataset/node';
 import { toBytes, type Camera } from '@dyad/gaussian-splat';
 import { expectFfmpeg, writeVideo } from '@dyad/gaussian-splat/node';
@@ -11,7 +11,7 @@ import { readCast } from './cast.js';
 import type { Paint } from './painter.js';
 import { writePng } from './png.js';
 import { backgroundOf, MAX_SIDE, type Outcome, type RenderOptions, type Size } from './settings.js';
-import { framePeople, readCamera } from './views.js';
+import { readCamera } from './views.js';
 
 const BACKDROP = [0.86, 0.87, 0.89];
 const SIZES = { one: { width: 1280, height: 720 }, several: { width: 800, height: 500 } };

@@ -39,8 +39,6 @@ const AXES: Record<NonNullable<RenderOptions['up']>, [Vector, Vector]> = {
     [0, 0, -1],
   ],
 };
-/** A long lens, in degrees, which keeps faces in proportion. */
-const PORTRAIT_LENS = 22;
 
 /** The camera that `--camera` and `--view` name. `--size` keeps its view and changes its pixels. */
 export async function readCamera({
@@ -84,31 +82,6 @@ export function frameCloud(
   const distance = sphere.centre[2] - eyeOf(frameSphere(sphere, size))[2];
   const eye = circle(sphere.centre, distance, AXES[up], orbit);
   return lookAt({ ...size, target: sphere.centre, eye, up: AXES[up][0] });
-}
-
-/** A fixed camera for two people, whose eyes are where `moments` have them on average. */
-export function framePeople(
-  moments: Record<'a' | 'b', Vector>[],
-  size: Size,
-  { shot = 'both', orbit: [round, rise] = [0, 0] }: RenderOptions,
-): Camera {
-  const [a, b] = (['a', 'b'] as const).map((who) =>
-    [0, 1, 2].map((i) => moments.reduce((sum, at) => sum + at[who][i], 0) / moments.length),
-  );
-  const [x, z] = [(a[0] + b[0]) / 2, (a[2] + b[2]) / 2];
-  const [top, wide] = [Math.max(a[1], b[1]) + 0.25, Math.abs(a[0] - b[0]) + 0.85];
-  // The point looked at, the metres across and up that must fit, and the degrees round.
-  const shots: Record<typeof shot, [Vector, number, number, number]> = {
-    both: [[x, top - 0.62, z], wide, 1.24, 0],
-    full: [[x, top / 2 - 0.05, z], wide, top + 0.15, 0],
-    a: [[a[0], a[1] - 0.16, a[2]], 0.7, 0.76, 50],
-    b: [[b[0], b[1] - 0.16, b[2]], 0.7, 0.76, -50],
-  };
-  const [target, across, tall, angle] = shots[shot];
-  const half = Math.max(tall, (across * size.height) / size.width) / 2;
-  const distance = half / Math.tan((PORTRAIT_LENS * Math.PI) / 360);
-  const eye = circle(target, distance, AXES.y, [angle + round, 4 + (rise ?? 0)]);
-  return lookAt({ ...size, target, eye, fieldOfView: PORTRAIT_LENS });
 }
 
 /** From `front`, degrees round to the viewer's right and then up. */
