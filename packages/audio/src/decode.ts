@@ -5,6 +5,7 @@ import type { AudioSource } from './decode/source.js';
 export type { AudioClip, AudioSource, ByteFile };
 type Encoded = Uint8Array | ArrayBuffer | Blob | ByteFile;
 export { EmptyAudioError, MAX_HOURS, UnknownFormatError } from './decode/source.js';
+export { decodeVoices, type NamedAudio, type Voices } from './decode/voices.js';
 
 /** Opens WAV, FLAC, MP3, Ogg Vorbis or Ogg Opus for streaming. A `File` is never held whole. */
 export function openEncodedAudio(data: Encoded): Promise<AudioSource> {

@@ -15,4 +15,3 @@ export {
 export { encodePcm16, encodeWav, wavHeader } from './wav-write.js';
 export { parseTurns } from './parse-turns.js';
 export { splitByTurns, type SpeakerTurns, type Turns } from './turns.js';
-export { StereoSurvey } from './stereo.js';

@@ -2,7 +2,7 @@ import { concat, encodeWav } from '@dyad/audio';
 import { decodeAudio } from '@dyad/audio/decode';
 import { expectClose, seeded } from '@dyad/testing';
 import { afterEach, describe, expect, test, vi } from 'vitest';
-import { decode, listen } from '../src/page/jobs/listen.js';
+import { listen } from '../src/page/jobs/listen.js';
 import { openEasel } from '../src/page/stage/easels.js';
 import { fit, Governor, LADDER } from '../src/page/stage/quality.js';
 import { attentionMap } from '../src/page/ui/attention-map.js';
@@ -15,7 +15,7 @@ describe('recordings', () => {
   const [a, b] = sampleVoices(9, 14);
   const silence = new Float32Array(a.length);
   const mix = a.map((sample, i) => (sample + b[i]) / 2);
-  const clip = (...channels) => ({ name: 'call', channels });
+  const clip = (...sound) => ({ name: 'call', sound });
   const heard = async (...input) => {
     const { voices } = await listen(...input);
     return Promise.all(
@@ -57,8 +57,10 @@ describe('recordings', () => {
 
   test('over an hour, or over two channels, is refused', async () => {
     const long = new Blob([encodeWav([new Float32Array(3_700_000)], 1000)]);
-    await expect(decode(long)).rejects.toThrow('an hour at most');
-    await expect(listen([clip(a, b, a)])).rejects.toThrow('call has 3 channels');
+    await expect(listen([{ name: 'long', sound: long }])).rejects.toThrow(
+      /^long: .*an hour at most/,
+    );
+    await expect(listen([clip(a, b, a)])).rejects.toThrow(/^call: .*3 channels/);
   });
 
   test('a lone peak shows in its own bar at any width', () => {

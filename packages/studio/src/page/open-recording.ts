@@ -17,13 +17,13 @@ export async function openRecording(files: File[], signal: AbortSignal): Promise
   return withJobs(signal, async (jobs) => {
     const clips: Clip[] = [];
     for (const file of sounds) {
-      const channels = await jobs
-        .decode(file)
-        .then((own) => own ?? decodeInBrowser(file))
-        .catch(blaming(file));
-      clips.push({ name: file.name, channels });
+      const isForeign = await jobs.isForeign(file);
+      const sound = isForeign ? await decodeInBrowser(file).catch(blaming(file)) : file;
+      clips.push({ name: file.name, sound });
     }
-    const buffers = clips.flatMap(({ channels }) => channels.map(({ buffer }) => buffer));
+    const buffers = clips.flatMap(({ sound }) =>
+      sound instanceof Blob ? [] : sound.map(({ buffer }) => buffer),
+    );
     return jobs.listen(transfer(clips, buffers), files.find(isTurns));
   });
 }
