@@ -7,10 +7,12 @@ import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { encodeWav } from '@dyad/audio';
 import { decodeAudio } from '@dyad/audio/decode';
+import { readNpz } from '@dyad/smplx';
 import { SAMPLE_URL } from '@dyad/starter';
 import { STUDIO_URL } from '@dyad/studio';
 import { launchChromium } from '@dyad/testing';
 import axe from 'axe-core';
+import { unzipSync } from 'fflate';
 import sirv from 'sirv';
 import { expect } from 'vitest';
 
@@ -59,7 +61,7 @@ export async function listen(handler) {
 }
 
 /** `scripts` stand in for those of the site whose names begin so. */
-export async function openStudio({ microphone, scripts = {} }) {
+export async function openStudio({ microphone = new Float32Array(24_000), scripts = {} } = {}) {
   const folder = mkdtempSync(join(tmpdir(), 'dyad-'));
   writeFileSync(join(folder, 'microphone.wav'), encodeWav([microphone]));
   const files = sirv(fileURLToPath(STUDIO_URL));
@@ -76,7 +78,11 @@ export async function openStudio({ microphone, scripts = {} }) {
   });
   const page = await browser.newPage({ viewport: { width: 390, height: 800 } });
   page.setDefaultTimeout(PATIENCE);
-  const [errors, foreign] = [[], []];
+  const [errors, foreign, declined] = [[], [], []];
+  page.on('dialog', (dialog) => {
+    declined.push(dialog.message());
+    void dialog.dismiss();
+  });
   page.on('pageerror', (error) => errors.push(error.message));
   page.on('request', (request) => {
     if (!request.url().includes(server.origin)) foreign.push(request.url());
@@ -85,11 +91,13 @@ export async function openStudio({ microphone, scripts = {} }) {
 
   const button = (name) => page.getByRole('button', { name, exact: true });
   const settled = () => page.locator('progress').first().waitFor({ state: 'detached' });
-  return {
+  const studio = {
     page,
     errors,
     /** Requests to any other origin. */
     foreign,
+    /** The questions that the page asked, each answered with no. */
+    declined,
     button,
     settled,
     visit: (query = '') => page.goto(`${server.origin}${BASE}/${query}`),
@@ -111,6 +119,25 @@ export async function openStudio({ microphone, scripts = {} }) {
       const bytes = new Uint8Array(readFileSync(await download.path()));
       return { name: download.suggestedFilename(), bytes };
     },
+    async exported() {
+      const files = unzipSync((await studio.save('npz')).bytes);
+      const [a, b] = await Promise.all(['a.wav', 'b.wav'].map((name) => decodeAudio(files[name])));
+      const voices = { a: a.channels[0], b: b.channels[0] };
+      return { a: readNpz(files['a.npz']), b: readNpz(files['b.npz']), voices };
+    },
+    async choose(label, files) {
+      await page.getByLabel(label).setInputFiles(files);
+      await settled();
+    },
+    /** The picture once the stage has come to rest, with all its splats. */
+    async still(change) {
+      const pictures = () => page.evaluate(() => globalThis.ledger.pictures);
+      const before = await pictures();
+      await change();
+      await eventually(pictures).toBeGreaterThan(before);
+      await eventually(() => studio.figure('Splats')).toBe('400,000');
+      return studio.picture();
+    },
     async accessibilityFaults() {
       if (!(await page.evaluate(() => 'axe' in globalThis))) await page.evaluate(axe.source);
       const { violations } = await page.evaluate(() => globalThis.axe.run());
@@ -122,6 +149,7 @@ export async function openStudio({ microphone, scripts = {} }) {
       rmSync(folder, { recursive: true });
     },
   };
+  return studio;
 }
 
 /** How many pixels of each person's half of the stage are covered in one picture and not the other. */

@@ -46,22 +46,27 @@ export class Studio {
     return !recording || recording !== this.recording.value || settings !== this.settings.value;
   });
 
+  /** From the press of the button, and not only once the agent is awake. */
+  readonly isLive = computed(() => this.session.value !== undefined || this.tasks.has('live'));
+
   private sample?: Recording;
+  private readonly exported = new WeakSet<Take>();
   /** Each model's controls, as they were left. */
   private readonly controls = new Map<Source, Controls>();
 
   constructor() {
-    void this.tasks.run('people', 'Making the people', async ({ signal }) => {
-      for (const who of PEOPLE)
-        await this.stage.cast(who, await blobOf(DEFAULT_AVATARS[who], signal));
-    });
+    for (const who of PEOPLE) void this.chooseAvatar(who, DEFAULT_AVATARS[who]);
     void this.openSample();
   }
 
+  /** What happened live cannot be made again, and has not been exported. */
+  get wouldLoseWork(): boolean {
+    const take = this.take.value;
+    return this.session.value !== undefined || (!!take?.wasLive && !this.exported.has(take));
+  }
+
   openSample(): Promise<void> {
-    return this.remake('Opening the sample', async (signal) =>
-      this.adopt(await this.readSample(signal)),
-    );
+    return this.remake('Opening the sample', (signal) => this.readSample(signal));
   }
 
   /** Takes each file for what its name says: an avatar (B's), a checkpoint, or part of a recording. */
@@ -72,10 +77,9 @@ export class Studio {
     if (avatar) void this.chooseAvatar('b', avatar);
     if (!model && sounds.length === 0) return;
     this.stopTalking();
-    await this.remake(`Opening ${(model ?? sounds[0]).name}`, async (signal) => {
-      if (model) this.settings.value = await this.settingsFor(model, signal);
-      if (sounds.length > 0) this.adopt(await openRecording(sounds, signal));
-    });
+    if (model) void this.chooseModel(model);
+    if (sounds.length > 0)
+      await this.remake(`Opening ${sounds[0].name}`, (signal) => openRecording(sounds, signal));
   }
 
   chooseModel(model: Source): Promise<void> {
@@ -91,36 +95,26 @@ export class Studio {
     this.controls.set(model, controls);
     const session = this.session.value;
     if (session && controls.kind === 'dyaplex') session.intensity = controls.intensity;
-    if (!session && !this.take.value?.wasLive) void this.animate();
+    const keepsTake = this.take.value?.wasLive && !this.tasks.has('take');
+    if (!this.isLive.value && !keepsTake) void this.generate();
   }
 
-  animate(): Promise<void> {
-    return this.tasks.run('take', 'Animating', async ({ signal, progress }) => {
-      this.recording.value ??= await this.readSample(signal);
-      this.settings.value ??= await this.settingsFor(STARTERS.dyaplex, signal);
-      const [recording, settings] = [this.recording.value, this.settings.value];
-      const { model, ...direction } = settings;
-      const checkpoint = await blobOf(model, signal);
-      const report = proxy((share: number) => void (progress.value = share));
-      const { voices, samples } = recording;
-      const performance = await withJobs(signal, (jobs) =>
-        jobs.generate(checkpoint, { voices, samples }, direction, report),
-      );
-      this.show({ ...performance, recording, settings });
-    });
+  animate(): void {
+    if (this.mayReplaceTake()) void this.generate();
   }
 
   chooseAvatar(who: Who, avatar: Source): Promise<void> {
-    return this.tasks.run('people', `Making person ${who.toUpperCase()}`, async () => {
-      const cast = this.stage.cast(who, await blobOf(avatar));
+    return this.tasks.run(who, `Making person ${who.toUpperCase()}`, async () => {
+      const cast = this.stage.cast(who, avatar);
       await (avatar instanceof File ? cast.catch(blaming(avatar)) : cast);
       this.avatars.value = { ...this.avatars.value, [who]: avatar };
     });
   }
 
   export(format: Format): Promise<void> {
-    return this.tasks.run('export', 'Exporting', async ({ signal }) => {
-      const { motion, faces, recording } = this.take.value as Take;
+    return this.tasks.run(format, `Exporting .${format}`, async ({ signal }) => {
+      const take = this.take.value as Take;
+      const { motion, faces, recording } = take;
       const { a, b } = this.avatars.value;
       const avatars = { a: await blobOf(a, signal), b: await blobOf(b, signal) };
       const file = await withJobs(signal, (jobs) =>
@@ -128,14 +122,16 @@ export class Studio {
       );
       const stem = recording.name.replace(/\.\w+$/, '');
       save(file, format === 'glb' ? `${stem}.glb` : `${stem}-${format}.zip`);
+      this.exported.add(take);
     });
   }
 
   /** Goes live. Only DyaPlex can, so a flow model gives way to the starter. */
-  talk(): Promise<void> {
+  async talk(): Promise<void> {
+    if (!this.mayReplaceTake()) return;
     this.tasks.cancel('files', 'model', 'take');
     this.player.pause();
-    return this.tasks.run('live', 'Waking the agent', async ({ signal }) => {
+    await this.tasks.run('live', 'Waking the agent', async ({ signal }) => {
       const chosen = this.settings.value;
       const canStream = chosen?.controls.kind === 'dyaplex';
       const settings = canStream ? chosen : await this.settingsFor(STARTERS.dyaplex, signal);
@@ -154,8 +150,9 @@ export class Studio {
         signal,
       );
       batch(() => {
-        this.settings.value = settings;
         this.session.value = session;
+        // The intensity may have been changed while the agent woke.
+        this.direct(canStream ? {} : settings);
       });
     });
   }
@@ -178,11 +175,36 @@ export class Studio {
     this.player.dispose();
   }
 
-  private async remake(label: string, open: (signal: AbortSignal) => Promise<void>): Promise<void> {
+  private mayReplaceTake(): boolean {
+    return !this.wouldLoseWork || confirm('Your live take has not been exported. Replace it?');
+  }
+
+  private async remake(
+    label: string,
+    open: (signal: AbortSignal) => Promise<Recording>,
+  ): Promise<void> {
+    if (!this.mayReplaceTake()) return;
     await this.tasks.run('files', label, async ({ signal }) => {
-      await open(signal);
+      const recording = await open(signal);
       signal.throwIfAborted();
-      void this.animate();
+      this.adopt(recording);
+      void this.generate();
+    });
+  }
+
+  private generate(): Promise<void> {
+    return this.tasks.run('take', 'Animating', async ({ signal, progress }) => {
+      this.recording.value ??= await this.readSample(signal);
+      this.settings.value ??= await this.settingsFor(STARTERS.dyaplex, signal);
+      const [recording, settings] = [this.recording.value, this.settings.value];
+      const { model, ...direction } = settings;
+      const checkpoint = await blobOf(model, signal);
+      const report = proxy((share: number) => void (progress.value = share));
+      const { voices, samples } = recording;
+      const performance = await withJobs(signal, (jobs) =>
+        jobs.generate(checkpoint, { voices, samples }, direction, report),
+      );
+      this.show({ ...performance, recording, settings });
     });
   }
 

@@ -1,8 +1,10 @@
 import { signal, type Signal } from '@preact/signals';
+import type { Format } from './jobs/export.js';
+import type { Who } from './people.js';
 
 export interface Task {
-  /** A new task replaces a running one of its kind. */
-  kind: 'files' | 'model' | 'take' | 'people' | 'export' | 'live';
+  /** A new task replaces a running one of its kind. Each person and each export is a kind. */
+  kind: 'files' | 'model' | 'take' | 'live' | Who | Format;
   label: string;
   /** From 0 to 1, where it is known. */
   progress: Signal<number | undefined>;

@@ -1,5 +1,6 @@
 import type { Framing, Moment } from '@dyad/avatar';
 import { effect, signal, untracked, type ReadonlySignal } from '@preact/signals';
+import { blobOf, type Source } from '../files.js';
 import type { Both, Who } from '../people.js';
 import { Thread } from '../thread.js';
 import type { RendererInfo } from './easels.js';
@@ -44,6 +45,7 @@ export class Stage {
     this.size.value = width * height > 0 ? { width, height } : undefined;
   });
   private readonly unwatch: () => void;
+  private readonly life = new AbortController();
   private casting: Promise<unknown>;
   private pace = PACES.cpu;
   private governor = new Governor(this.pace.first, this.pace.budget);
@@ -51,7 +53,6 @@ export class Stage {
   private inFlight = 0;
   private shown?: { turn: number; rung: number };
   private isStale = false;
-  private isDisposed = false;
   private settling?: ReturnType<typeof setTimeout>;
 
   constructor(
@@ -69,17 +70,20 @@ export class Stage {
     });
   }
 
-  async cast(who: Who, avatar: Blob): Promise<void> {
-    const done = this.casting.then(() =>
-      this.thread.call((painter) => painter.cast(who, avatar, LADDER[this.governor.rung].spacing)),
-    );
+  /** Avatars are cast in the order asked, however long each takes to download. */
+  async cast(who: Who, source: Source): Promise<void> {
+    const done = this.casting.then(async () => {
+      const avatar = await blobOf(source, this.life.signal);
+      const { spacing } = LADDER[this.governor.rung];
+      return this.thread.call((painter) => painter.cast(who, avatar, spacing));
+    });
     this.casting = done.catch(() => {});
     await done;
     this.invalidate();
   }
 
   dispose(): void {
-    this.isDisposed = true;
+    this.life.abort();
     clearTimeout(this.settling);
     this.unwatch();
     this.observer.disconnect();
@@ -110,7 +114,7 @@ export class Stage {
       .call((painter) => painter.draw(moments, this.framing.value, fit(box, pixels), spacing))
       .catch((error: unknown) => void this.onError(error));
     this.inFlight--;
-    if (this.isDisposed) return;
+    if (this.life.signal.aborted) return;
     // A frame that had to make room on the GPU may be overtaken.
     if (drawn && turn > (this.shown?.turn ?? -1)) {
       this.shown = { turn, rung };

@@ -21,7 +21,7 @@ export function App({ studio }: { studio: Studio }): VNode {
       const takesSpace = (event.target as Element).closest(
         'button, select, dialog, input:not([type=range])',
       );
-      if (event.key !== ' ' || takesSpace || studio.session.value) return;
+      if (event.key !== ' ' || takesSpace || studio.isLive.value) return;
       event.preventDefault();
       studio.player.toggle();
     };

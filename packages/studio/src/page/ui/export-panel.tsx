@@ -12,7 +12,9 @@ const FORMATS: [Format, name: string, use: string][] = [
 ];
 
 export function ExportPanel({ studio }: { studio: Studio }): VNode {
-  const isReady = studio.take.value && !studio.session.value;
+  // An export just after a change would be expected to have it.
+  const isChanging = studio.isLive.value || studio.tasks.has('files', 'model', 'take', 'a', 'b');
+  const isReady = studio.take.value && !isChanging;
   return (
     <Panel title="Export">
       <div class="exports">

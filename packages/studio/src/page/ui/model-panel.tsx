@@ -15,7 +15,7 @@ const MAX_SEED = 2 ** 31 - 1;
 
 export function ModelPanel({ studio }: { studio: Studio }): VNode {
   const { model, controls, seed = 0 } = studio.settings.value ?? {};
-  const isLive = studio.session.value !== undefined || studio.tasks.has('live');
+  const isLive = studio.isLive.value;
   const typed = useSignal<string>();
   const isFixed = isLive || !controls;
   return (
@@ -37,11 +37,10 @@ export function ModelPanel({ studio }: { studio: Studio }): VNode {
           Your own
         </FileButton>
       </div>
-      {model instanceof File && (
-        <p class="file">
-          <strong>{model.name}</strong>
-        </p>
-      )}
+      <p class="file">
+        <strong>{model instanceof File ? model.name : 'Starter weights'}</strong>
+        {!(model instanceof File) && <span>Not trained on real conversations.</span>}
+      </p>
       <div class="row">
         <label class="field">
           Seed

@@ -7,7 +7,7 @@ import { Icon } from './icon.js';
 
 export function SoundPanel({ studio }: { studio: Studio }): VNode {
   const { tracker } = studio;
-  const isLive = studio.session.value !== undefined || studio.tasks.has('live');
+  const isLive = studio.isLive.value;
   const { name, description } = studio.session.value
     ? { name: 'Your microphone', description: 'You are A, and the agent is B.' }
     : (studio.recording.value ?? { name: 'No recording yet', description: 'Drop one anywhere.' });

@@ -98,7 +98,7 @@ function Progress({ task }: { task: Task }): VNode {
         aria-label={task.label}
         {...(share && { value: share })}
       />
-      {task.kind !== 'people' && (
+      {task.kind !== 'a' && task.kind !== 'b' && (
         <button class="bare" onClick={task.cancel}>
           Cancel
         </button>
@@ -116,7 +116,7 @@ function Outdated({ studio }: { studio: Studio }): VNode | null {
       <span>
         {take.value ? 'This take does not have your changes.' : 'Nothing is animated yet.'}
       </span>
-      <button class="bare" onClick={() => void studio.animate()}>
+      <button class="bare" onClick={() => studio.animate()}>
         Animate
       </button>
     </p>

@@ -7,13 +7,13 @@ import { Icon } from './icon.js';
 import { Timeline } from './timeline.js';
 
 export function Transport({ studio }: { studio: Studio }): VNode {
-  const { player, tasks } = studio;
+  const { player } = studio;
   const [session, take] = [studio.session.value, studio.take.value];
   const time = useComputed(() =>
     clock(studio.session.value?.outline.value.seconds ?? player.time.value),
   );
   const isPlaying = player.isPlaying.value;
-  const isLive = session !== undefined || tasks.has('live');
+  const isLive = studio.isLive.value;
   return (
     <section class="transport" aria-label="Timeline">
       <div class="row">
