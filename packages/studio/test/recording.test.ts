@@ -6,7 +6,7 @@ import { animate, DyaPlex } from '@dyad/dyaplex';
 import { animateFlow, FlowModel } from '@dyad/flow-dit';
 import { jointPositions, readBvh } from '@dyad/smplx';
 import { readGlbMotion } from '@dyad/smplx/gltf';
-import { DYAPLEX_URL, FLOW_URL, PERSON_A_URL } from '@dyad/starter';
+import { DYAPLEX_URL, FLOW_URL, PERSON_A_URL, PERSON_B_URL } from '@dyad/starter';
 import { expectClose, needs } from '@dyad/testing';
 import { strFromU8, unzipSync } from 'fflate';
 import { validateBytes } from 'gltf-validator';
@@ -187,6 +187,14 @@ test('BVH, VRMA and glTF hold the same take, on the chosen avatar', async () => 
   expect([issues.numErrors, info.animationCount]).toEqual([0, 1]);
   const one = await validateBytes(new Uint8Array(readFileSync(PERSON_A_URL)));
   expect(info.totalVertexCount).toBe(2 * one.info.totalVertexCount);
+
+  const pair = [
+    file('2.glb', readFileSync(PERSON_B_URL)),
+    file('1.glb', readFileSync(PERSON_A_URL)),
+  ];
+  await studio.choose('Open a recording', pair);
+  await eventually(redOnTheRight).toBeLessThan(50);
+  await page.getByText('1.glb').waitFor();
 });
 
 test('a second export does not cancel the first', async () => {

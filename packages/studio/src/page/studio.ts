@@ -69,12 +69,15 @@ export class Studio {
     return this.remake('Opening the sample', (signal) => this.readSample(signal));
   }
 
-  /** Takes each file for what its name says: an avatar (B's), a checkpoint, or part of a recording. */
+  /** Takes each file for what its name says: an avatar (B's, or A's and B's), a checkpoint, or part of a recording. */
   async open(files: File[]): Promise<void> {
-    const avatar = files.find(({ name }) => /\.(glb|vrm)$/i.test(name));
+    const avatars = files
+      .filter(({ name }) => /\.(glb|vrm)$/i.test(name))
+      .sort((x, y) => x.name.localeCompare(y.name));
     const model = files.find(({ name }) => /\.safetensors$/i.test(name));
-    const sounds = files.filter((file) => file !== avatar && file !== model);
-    if (avatar) void this.chooseAvatar('b', avatar);
+    const sounds = files.filter((file) => !avatars.includes(file) && file !== model);
+    if (avatars.length > 1) void this.chooseAvatar('a', avatars[0]);
+    if (avatars.length > 0) void this.chooseAvatar('b', avatars[1] ?? avatars[0]);
     if (!model && sounds.length === 0) return;
     this.stopTalking();
     if (model) void this.chooseModel(model);
