@@ -27,7 +27,7 @@ const VERSIONS = [...SCORED, 'ab-mirrored', 'ba-mirrored'];
 
 export interface Fold {
   scored: string[];
-  /** The trainer's held-out takes. It may choose a checkpoint by them, so they are not scored. */
+  /** For the trainer's reports, so that a plan can be tuned without a look at the scored takes. */
   watched: string[];
   trained: string[];
 }

@@ -1,5 +1,5 @@
 // A codec and its towers, from `dyad train` or from the PyTorch twin.
-import { readdirSync, writeFileSync } from 'node:fs';
+import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import type { TowerConfig } from '@dyad/dyaplex';
 import { configOf, type Stages } from './plan.js';
@@ -44,12 +44,12 @@ function train(
   const made = step(join(folder, 'models', name), (unfinished) => {
     const config = join(unfinished, 'config.json');
     writeFileSync(config, JSON.stringify(configOf(stages, ablation)));
-    const isBegun = readdirSync(unfinished).some((file) => file.startsWith('model.state.'));
     const shared = [
       ...args,
       ...['--config', config, '--data', data, '-o', join(unfinished, CHECKPOINT)],
       ...Object.entries(options).flatMap(([option, value]) => [`--${option}`, String(value)]),
-      ...(isBegun ? ['--resume'] : []),
+      // The last weights, so that every tower has had the same steps.
+      ...['--keep', 'last', '--resume'],
     ];
     if (!python) return void dyad('train', model, corpus, '--held-out', heldOut, ...shared);
     const prepared = step(join(folder, 'prepared'), (out) =>

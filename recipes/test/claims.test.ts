@@ -1,5 +1,5 @@
 import { spawnSync } from 'node:child_process';
-import { mkdirSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
+import { mkdirSync, mkdtempSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
@@ -16,14 +16,19 @@ import { withStranger } from '../claims/losses.js';
 import { riseOver } from '../claims/markdown.js';
 import { configOf, readPlan } from '../claims/plan.js';
 import { foldsOf } from '../claims/salsa.js';
+import { reserve, step } from '../claims/steps.js';
 import { mean } from '../starter/measure.js';
 
 const beside = (name) => fileURLToPath(new URL(`../claims/${name}`, import.meta.url));
 
-test('one command trains and tabulates every tower, and a second run repeats no step', () => {
+function scratch() {
   const folder = mkdtempSync(join(tmpdir(), 'dyad-'));
   onTestFinished(() => rmSync(folder, { recursive: true, force: true }));
-  const path = (...names) => join(folder, ...names);
+  return (...names) => join(folder, ...names);
+}
+
+test('one command trains and tabulates every tower', () => {
+  const path = scratch();
   // People who wave a forearm for two seconds, each at their own phase.
   const takes = ['corpus/training/0', 'corpus/held-out/1', 'test/2', 'test/3'];
   [...takes, 'salsa/x', 'salsa/y', 'salsa/z'].forEach((take, index) => {
@@ -46,21 +51,18 @@ test('one command trains and tabulates every tower, and a second run repeats no 
     codec: { config: { parts, width: 8, codeDim: 4, codebookSize: 8 }, options },
     tower: { config: { blocks: 1, width: 16, headDim: 4, hidden: 16, speechWindow: 4 }, options },
   };
-  const run = (seconds, ...experiments) => {
-    const plan = {
-      ablations: { ...stages, clips: 2, seconds },
-      salsa: { ...stages, folds: 3, seeds: 1 },
-    };
-    writeFileSync(path('plan'), JSON.stringify(plan));
-    const paths = ['plan', 'corpus', 'test', 'salsa', 'out'].flatMap((name) => [
-      `--${name}`,
-      path(name),
-    ]);
-    const recipe = ['--import=tsx', '--conditions=@dyad/source', beside('run.ts')];
-    return spawnSync(process.execPath, [...recipe, ...paths, ...experiments], { encoding: 'utf8' });
+  const plan = {
+    ablations: { ...stages, clips: 2, seconds: 2 },
+    salsa: { ...stages, folds: 3, seeds: 1 },
   };
+  writeFileSync(path('plan'), JSON.stringify(plan));
+  const paths = ['plan', 'corpus', 'test', 'salsa', 'out'].flatMap((name) => [
+    `--${name}`,
+    path(name),
+  ]);
+  const recipe = ['--import=tsx', '--conditions=@dyad/source', beside('run.ts'), ...paths];
 
-  const { status, stdout, stderr } = run(2);
+  const { status, stdout, stderr } = spawnSync(process.execPath, recipe, { encoding: 'utf8' });
   expect(status, stderr).toBe(0);
   expect(stdout).not.toMatch(/NaN/);
   const rowsOf = (name) =>
@@ -95,11 +97,24 @@ test('one command trains and tabulates every tower, and a second run repeats no 
   ).toHaveLength(8);
   expect(rowsOf('Trained without the partner')[0][2]).toMatch(/^-?\d\.\d+ ± \d\.\d+$/);
   expect(['x', 'y', 'z'].flatMap(rowsOf)).toHaveLength(3);
-
-  const again = run(2, 'salsa');
-  expect([again.stderr, again.stdout]).toEqual(['', stdout.slice(stdout.indexOf('# Salsa'))]);
-  expect(run(3).stderr).toMatch(/^error: .*begun with other settings.*\n$/);
 }, 600_000);
+
+test('a step that stopped is taken up, one that ended is not, and the settings may not change', () => {
+  const path = scratch();
+  reserve(path('out'), { steps: 1 });
+  const seen = [];
+  const make = (unfinished) => {
+    seen.push(readdirSync(unfinished));
+    writeFileSync(join(unfinished, 'state'), '');
+    if (seen.length === 1) throw new Error('stopped');
+  };
+  expect(() => step(path('out/tower'), make)).toThrow('stopped');
+  reserve(path('out'), { steps: 1 });
+  for (let run = 0; run < 2; run++)
+    expect(readdirSync(step(path('out/tower'), make))).toEqual(['state']);
+  expect(seen).toEqual([[], ['state']]);
+  expect(() => reserve(path('out'), { steps: 2 })).toThrow(/begun with other settings/);
+});
 
 test('the published plan gives valid configurations', () => {
   const { ablations, salsa } = readPlan(beside('plan.json'));
