@@ -1,8 +1,9 @@
-import { spawnSync } from 'node:child_process';
+import { execFile } from 'node:child_process';
 import { mkdirSync, mkdtempSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
+import { promisify } from 'node:util';
 import { encodeWav } from '@dyad/audio';
 import { decodeCheckpoint } from '@dyad/core-tensor';
 import { Moments } from '@dyad/metrics';
@@ -27,7 +28,7 @@ function scratch() {
   return (...names) => join(folder, ...names);
 }
 
-test('one command trains and tabulates every tower', () => {
+test('one command trains and tabulates every tower', async () => {
   const path = scratch();
   // People who wave a forearm for two seconds, each at their own phase.
   const takes = ['corpus/training/0', 'corpus/held-out/1', 'test/2', 'test/3'];
@@ -62,8 +63,10 @@ test('one command trains and tabulates every tower', () => {
   ]);
   const recipe = ['--import=tsx', '--conditions=@dyad/source', beside('run.ts'), ...paths];
 
-  const { status, stdout, stderr } = spawnSync(process.execPath, recipe, { encoding: 'utf8' });
-  expect(status, stderr).toBe(0);
+  const runs = ['ablations', 'salsa'].map((name) =>
+    promisify(execFile)(process.execPath, [...recipe, name]),
+  );
+  const stdout = (await Promise.all(runs)).map((run) => run.stdout).join('');
   expect(stdout).not.toMatch(/NaN/);
   const rowsOf = (name) =>
     stdout
