@@ -220,7 +220,7 @@ test('a bad file is named, as text, and changes nothing', async () => {
 });
 
 test('goes back to the sample and the default person', async () => {
-  await studio.button('Back to the default for B').click();
+  for (const who of ['A', 'B']) await studio.button(`Back to the default for ${who}`).click();
   await studio.button('Use the sample').click();
   await page.getByText('sample.flac').waitFor();
   await studio.button('Cancel').click();
