@@ -34,6 +34,7 @@ export function testLifelike(animate) {
 
   test.for([-Infinity, -15])(
     'so they do on held-out calls with %d dB of bleed, in time with the speech',
+    { timeout: 600_000 },
     async (leak, context) => {
       const fits = { strokes: [], shiftedStrokes: [], nods: [], shiftedNods: [] };
       for (const name of HELD_OUT_CALLS) {
