@@ -10,7 +10,7 @@ export function SpeedPanel({ studio }: { studio: Studio }): VNode {
   const session = studio.session.value;
   const trace = session?.trace.value ?? studio.take.value?.trace;
   const [frame, times] = [stage.frame.value, stage.times.value];
-  const [latest, slowest] = [times.at(-1), Math.max(...times)];
+  const slowest = Math.max(...times);
   const bars = times.map(
     (time, i) => `M${i + 0.5 - times.length} 1v${-Math.max(0.04, time / slowest)}`,
   );
@@ -28,7 +28,7 @@ export function SpeedPanel({ studio }: { studio: Studio }): VNode {
   return (
     <Panel title="Frame time">
       <div class="row frame-time">
-        <strong>{latest ? ms(latest) : '–'}</strong>
+        <strong>{frame ? ms(frame.milliseconds) : '–'}</strong>
         <svg viewBox="-60 0 60 1" preserveAspectRatio="none" aria-hidden="true">
           <path d={bars.join('')} />
         </svg>
