@@ -30,7 +30,7 @@ function printQuantiles(name: string, times: number[]): number {
 
 /** Of the process that holds the page, its worker and its worklet. */
 async function residentMegabytes(page: Page): Promise<number> {
-  await page.requestGC();
+  for (const thread of [page, ...page.workers()]) await thread.evaluate('gc()');
   const tools = await (page.context().browser() as Browser).newBrowserCDPSession();
   const { processInfo } = await tools.send('SystemInfo.getProcessInfo');
   const [busiest] = processInfo
@@ -74,6 +74,7 @@ try {
   writeFileSync(microphone, encodeWav([user]));
   await withPage(fileURLToPath(new URL('live.page.ts', import.meta.url)), files, measure, {
     microphone,
+    args: ['--js-flags=--expose-gc'],
   });
 } finally {
   rmSync(folder, { recursive: true });
