@@ -30,7 +30,8 @@ function printQuantiles(name: string, times: number[]): number {
 
 /** Of the process that holds the page, its worker and its worklet. */
 async function residentMegabytes(page: Page): Promise<number> {
-  for (const thread of [page, ...page.workers()]) await thread.evaluate('gc()');
+  await page.evaluate('gc()');
+  for (const worker of page.workers()) await worker.evaluate('gc()');
   const tools = await (page.context().browser() as Browser).newBrowserCDPSession();
   const { processInfo } = await tools.send('SystemInfo.getProcessInfo');
   const [busiest] = processInfo
