@@ -3,8 +3,9 @@
 import { JOINT } from '@dyad/smplx';
 import type { Dice } from '../dice.js';
 import { PAUSE, type Cues } from '../speech/cues.js';
+import { bent } from './bend.js';
 import { STROKE_DELAY } from './gestures.js';
-import { createPose, DEGREE, FPS, HEAD, SPINE, type Pose } from './pose.js';
+import { DEGREE, FPS, HEAD, SPINE, type Pose } from './pose.js';
 import { stand, Track } from './track.js';
 
 export interface Person {
@@ -13,7 +14,7 @@ export interface Person {
 }
 
 /** Seconds after which a listener takes over the speaker's nod or lean. */
-const ECHO_DELAY = 0.4;
+export const ECHO_DELAY = 0.4;
 const NOD_SECONDS = 0.5;
 
 export function addResponses(people: [Person, Person], dice: Dice): void {
@@ -50,9 +51,10 @@ export function addResponses(people: [Person, Person], dice: Dice): void {
       track.play(start, 0.9, () => pose);
       track.play(start + held, 1.2, stand);
     };
-    lean(leans[who], time, leaning(forward, aside));
+    lean(leans[who], time, bent({ forward, aside }));
     // Face to face, the same side of the room is the other side of the body.
-    if (dice.chance(0.95)) lean(leans[1 - who], time + ECHO_DELAY, leaning(forward, -aside));
+    if (dice.chance(0.95))
+      lean(leans[1 - who], time + ECHO_DELAY, bent({ forward, aside: -aside }));
     free = time + held + 1.5;
   }
   leans.forEach((track, who) => track.addTo(people[who].poses));
@@ -66,12 +68,4 @@ function nod(poses: Pose[], start: number, degrees: number): void {
     poses[frame][JOINT.neck * 3] += 0.35 * dip;
     poses[frame][JOINT.head * 3] += 0.65 * dip;
   }
-}
-
-/** The spine bends by these degrees, while the eyes stay on the partner and the head tilts along. */
-function leaning(forward: number, aside: number): Pose {
-  const pose = createPose();
-  for (const joint of SPINE) pose.set([(forward / 3) * DEGREE, 0, (aside / 3) * DEGREE], joint * 3);
-  for (const joint of HEAD) pose.set([-0.4 * forward * DEGREE, 0, 0.3 * aside * DEGREE], joint * 3);
-  return pose;
 }
