@@ -4,7 +4,9 @@ export {
   FRAME_SAMPLES,
   runTower,
   type SpeechFrame,
+  type SpeechOptions,
   type SpeechStream,
   type SpeechTower,
+  type TimedWord,
 } from './tower.js';
 export { countSamples, inSteps, type ChunkedVoices, type Voices } from './voices.js';
