@@ -10,3 +10,4 @@ export {
   type TimedWord,
 } from './tower.js';
 export { countSamples, inSteps, type ChunkedVoices, type Voices } from './voices.js';
+export { withVoice } from './with-voice.js';
