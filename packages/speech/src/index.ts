@@ -11,3 +11,10 @@ export {
 } from './tower.js';
 export { countSamples, inSteps, type ChunkedVoices, type Voices } from './voices.js';
 export { withVoice } from './with-voice.js';
+export {
+  filesOf,
+  type DownloadOptions,
+  type DownloadProgress,
+  type ModelFiles,
+} from './files/model-files.js';
+export { fetchModel, MODEL_CACHE } from './files/web.js';

@@ -1,0 +1,2 @@
+export * from './index.js';
+export { openModel, type OpenModelOptions } from './node/open-model.js';
