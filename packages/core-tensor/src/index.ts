@@ -9,16 +9,18 @@ export type { Shape } from './shape.js';
 export { noGradient } from './tape.js';
 export { Tensor, type DType, type TensorData } from './tensor.js';
 
-export { gelu, relu, sigmoid, silu, sqrt, tanh } from './ops/activation/activation.js';
+export { elu, gelu, relu, sigmoid, silu, sqrt, tanh } from './ops/activation/activation.js';
 export { AdamW, type AdamWOptions } from './ops/adamw/adamw.js';
 export { add, div, floorDiv, mod, mul, sub } from './ops/arithmetic/arithmetic.js';
 export { attention, type AttentionOptions } from './ops/attention/attention.js';
 export { cast } from './ops/cast/cast.js';
 export { conv1d, type Conv1dOptions } from './ops/conv1d/conv1d.js';
+export { ConvCache, type ConvCacheOptions } from './ops/conv-cache/conv-cache.js';
 export { crossEntropy, type CrossEntropyOptions } from './ops/cross-entropy/cross-entropy.js';
 export { embedding, scatterAdd } from './ops/embedding/embedding.js';
 export { fill } from './ops/fill/fill.js';
 export { KvCache, type KvCacheOptions } from './ops/kv-cache/kv-cache.js';
+export { layerNorm } from './ops/layer-norm/layer-norm.js';
 export {
   broadcastTo,
   clone,

@@ -7,6 +7,7 @@ enum Kind {
   Silu,
   Tanh,
   Gelu,
+  Elu,
 }
 
 function tanh(x: v128): v128 {
@@ -28,17 +29,27 @@ function normalCdf(x: v128): v128 {
   return v128.bitselect(tail, f32x4.sub(splat(1), tail), f32x4.lt(x, splat(0)));
 }
 
+function eluSlope(x: v128): v128 {
+  return exp(f32x4.pmin(x, splat(0)));
+}
+
+function elu(x: v128): v128 {
+  return f32x4.add(f32x4.pmax(x, splat(0)), f32x4.sub(eluSlope(x), splat(1)));
+}
+
 function value(kind: i32, x: v128): v128 {
   if (kind == Kind.Relu) return f32x4.pmax(x, splat(0));
   if (kind == Kind.Sigmoid) return sigmoid(x);
   if (kind == Kind.Silu) return f32x4.mul(x, sigmoid(x));
   if (kind == Kind.Tanh) return tanh(x);
+  if (kind == Kind.Elu) return elu(x);
   return kind == Kind.Gelu ? f32x4.mul(x, normalCdf(x)) : f32x4.sqrt(x);
 }
 
 function slope(kind: i32, x: v128): v128 {
   if (kind == Kind.Relu) return v128.and(splat(1), f32x4.gt(x, splat(0)));
   if (kind == Kind.Silu) return siluSlope(x);
+  if (kind == Kind.Elu) return eluSlope(x);
   if (kind == Kind.Gelu) return mad(f32x4.mul(x, splat(0.39894228)), bell(x), normalCdf(x));
   const y = value(kind, x);
   if (kind == Kind.Sigmoid) return f32x4.mul(y, f32x4.sub(splat(1), y));

@@ -1,4 +1,4 @@
-import { gelu, relu, sigmoid, silu, sqrt, tanh } from '@dyad/core-tensor';
+import { elu, gelu, relu, sigmoid, silu, sqrt, tanh } from '@dyad/core-tensor';
 import { floats, total, type Case } from '@dyad/core-tensor/testing';
 
 const logistic = (x: number) => 1 / (1 + Math.exp(-x));
@@ -16,6 +16,7 @@ const FUNCTIONS = [
   [silu, (x: number) => x * logistic(x)],
   [tanh, Math.tanh],
   [gelu, (x: number) => x * normalCdf(x)],
+  [elu, (x: number) => (x > 0 ? x : Math.expm1(x))],
 ] as const;
 
 /** Where `exp` and some drivers' `tanh` overflow. */

@@ -3,7 +3,7 @@ import * as shaders from '../../generated/shaders.js';
 import { dispatch, emptyLike, expectType, kernel, operation, threads } from '../../operation.js';
 import type { Tensor } from '../../tensor.js';
 
-const KINDS = { relu: 0, sigmoid: 1, silu: 2, tanh: 3, gelu: 4, sqrt: 5 };
+const KINDS = { relu: 0, sigmoid: 1, silu: 2, tanh: 3, gelu: 4, elu: 5, sqrt: 6 };
 
 const forward = kernel(routines.activation, (args) =>
   dispatch(shaders.activation, args, threads(args.size)),
@@ -31,4 +31,6 @@ export const silu = (x: Tensor): Tensor => activation('silu', x);
 export const tanh = (x: Tensor): Tensor => activation('tanh', x);
 /** The form with the error function, which is PyTorch's default. */
 export const gelu = (x: Tensor): Tensor => activation('gelu', x);
+/** `x` above 0, and `exp(x) - 1` below. */
+export const elu = (x: Tensor): Tensor => activation('elu', x);
 export const sqrt = (x: Tensor): Tensor => activation('sqrt', x);

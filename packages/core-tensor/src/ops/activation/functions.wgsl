@@ -9,6 +9,7 @@ const SIGMOID = 1u;
 const SILU = 2u;
 const TANH = 3u;
 const GELU = 4u;
+const ELU = 5u;
 
 fn normalDensity(x: f32) -> f32 {
   let near = min(abs(x), 20.0);
@@ -32,6 +33,7 @@ fn value(x: f32) -> f32 {
     // The built-in tanh overflows on some drivers.
     case TANH: { return 2 * sigmoid(2 * x) - 1; }
     case GELU: { return x * normalCdf(x); }
+    case ELU: { return select(x, decay(min(x, 0)) - 1, x < 0); }
     default: { return sqrt(x); }
   }
 }
@@ -44,6 +46,7 @@ fn slope(x: f32) -> f32 {
     case SILU: { return siluSlope(x); }
     case TANH: { return 1 - y * y; }
     case GELU: { return normalCdf(x) + x * normalDensity(x); }
+    case ELU: { return decay(min(x, 0)); }
     default: { return 0.5 / y; }
   }
 }
