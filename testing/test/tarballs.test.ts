@@ -127,7 +127,15 @@ describe('one tarball', () => {
     const ours = Object.keys(readJson(moved, 'package-lock.json').packages)
       .filter((path) => path.includes('@dyad'))
       .map((path) => path.replace('node_modules/@dyad/', ''));
-    expect(ours).toEqual(['audio', 'core-tensor', 'dyaplex', 'rvq-vae', 'smplx', 'speech']);
+    expect(ours).toEqual([
+      'audio',
+      'core-tensor',
+      'dyaplex',
+      'pickle',
+      'rvq-vae',
+      'smplx',
+      'speech',
+    ]);
     expect(readdirSync(join(moved, 'node_modules'))).not.toContain('webgpu');
     await run(moved, 'npm', 'ls', '--all');
     const program = "import('@dyad/dyaplex').then(({ DyaPlex }) => console.log(typeof DyaPlex))";

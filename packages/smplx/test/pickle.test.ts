@@ -1,5 +1,5 @@
 import { describe, expect, test } from 'vitest';
-import { bytesOf, PyObject, readPickle } from '../src/model/pickle.js';
+import { bytesOf, PyObject, readPickle } from '@dyad/pickle';
 import { ARRAY_CLASSES, toArray } from '../src/model/pickled-arrays.js';
 import { FILES } from './body-files.js';
 

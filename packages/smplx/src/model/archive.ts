@@ -1,8 +1,8 @@
 // A file of named arrays, whether NumPy's `.npz` or a pickled dictionary.
+import { readPickle } from '@dyad/pickle';
 import { strFromU8 } from 'fflate';
 import type { NumberArray } from '../files/npy.js';
 import { NpzArchive } from '../files/npz-archive.js';
-import { readPickle } from './pickle.js';
 import { ARRAY_CLASSES, toArray } from './pickled-arrays.js';
 
 /** Decodes one array, and so never trips over the others, which may be anything. */

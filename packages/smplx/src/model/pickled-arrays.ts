@@ -1,6 +1,6 @@
 // The arrays of NumPy, SciPy and chumpy, from what `readPickle` wrote down of them.
+import { bytesOf, PyObject, wordOf, type Pickled } from '@dyad/pickle';
 import { decodeArray, transpose, type NumberArray } from '../files/npy.js';
-import { bytesOf, PyObject, wordOf, type Pickled } from './pickle.js';
 
 /** The names that pickles of such arrays call for. */
 export const ARRAY_CLASSES = new RegExp(

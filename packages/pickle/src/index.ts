@@ -38,6 +38,9 @@ const ESCAPES: Record<string, number | undefined> = { n: NEWLINE, r: RETURN, t: 
 
 const latin1 = (bytes: Uint8Array): string => strFromU8(bytes, true);
 
+/** The name of the `PyObject` that stands for data kept outside the pickle, as `torch.save` keeps tensors. */
+export const PERSISTENT = 'persistent';
+
 /** Reads a pickle that names nothing but Python's containers and what `allowed` matches. */
 export function readPickle(bytes: Uint8Array, allowed: RegExp): Pickled {
   return new Unpickler(bytes, allowed).run();
@@ -157,6 +160,7 @@ class Unpickler {
       case 'i':    return this.call([this.name([this.word(), this.word()]), this.sinceMark()]); // INST
       case 'o':    return this.instantiate(this.sinceMark());              // OBJ
       case 'b':    return this.build(this.last(2));                        // BUILD
+      case 'Q':    return new PyObject(PERSISTENT, this.last(1));          // BINPERSID
       default:     throw this.damaged();
     }
   }
