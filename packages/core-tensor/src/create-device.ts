@@ -2,7 +2,7 @@ import type { Backend } from './backends/backend.js';
 import { GuardedBackend } from './backends/guarded.js';
 import { WasmBackend } from './backends/wasm/backend.js';
 import { WebGpuBackend } from './backends/webgpu/backend.js';
-import { Device, type DeviceInfo } from './device.js';
+import { Device, type DeviceInfo, type Limits } from './device.js';
 
 const KINDS = ['auto', 'webgpu', 'wasm'] as const;
 export type DeviceKind = (typeof KINDS)[number];
@@ -10,8 +10,11 @@ export type DeviceKind = (typeof KINDS)[number];
 export interface DeviceOptions {
   /** `auto`, the default, takes WebGPU on a hardware adapter and WASM otherwise. */
   kind?: DeviceKind;
-  /** `adapter`, the default, asks WebGPU for the largest buffers that the adapter allows. */
-  limits?: 'adapter' | 'default';
+  /**
+   * `adapter`, the default, asks WebGPU for the largest buffers that the adapter allows, and
+   * `default` for WebGPU's default ones. Numbers lower the device's own limits.
+   */
+  limits?: 'adapter' | 'default' | Partial<Limits>;
   /** A WebGPU implementation to use in place of the platform's. */
   gpu?: GPU;
   /** For testing kernels: poisons new memory, and checks guard words around it at every read. */
@@ -94,8 +97,13 @@ async function open(platform: Platform, options: DeviceOptions): Promise<Opened>
 }
 
 export async function createDeviceOn(platform: Platform, options: DeviceOptions): Promise<Device> {
+  const limits = typeof options.limits === 'object' ? options.limits : {};
+  for (const [name, bytes] of Object.entries(limits)) {
+    if (bytes !== undefined && !(bytes > 0))
+      throw new Error(`limits.${name} is ${bytes}: give a number of bytes above 0.`);
+  }
   const { backend, info } = await open(platform, options);
-  return new Device(options.guards ? new GuardedBackend(backend) : backend, info);
+  return new Device(options.guards ? new GuardedBackend(backend) : backend, info, limits);
 }
 
 const BROWSER: Platform = {

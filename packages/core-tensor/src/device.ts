@@ -29,6 +29,13 @@ export interface Counters {
   readbacks: number;
 }
 
+export interface Limits {
+  /** The bytes of the largest tensor. A `PackedMatrix` splits itself to stay within them. */
+  readonly tensorBytes: number;
+  /** The bytes that `expectRoom` lets all tensors take together. */
+  readonly memoryBytes: number;
+}
+
 /** Kernels index with signed 32-bit integers, and WASM addresses with unsigned ones. */
 const MAX_ELEMENTS = 2 ** 30 - 1;
 
@@ -43,6 +50,7 @@ function toBytes(values: ArrayLike<number>, dtype: DType): Uint8Array {
 /** Where tensors live and kernels run. Get one from `createDevice`. */
 export class Device {
   readonly counters: Counters = { liveBytes: 0, peakBytes: 0, dispatches: 0, readbacks: 0 };
+  readonly limits: Limits;
   /** @internal The word in which kernels report bad values; see `faults.ts`. */
   readonly fault: Tensor;
   private readonly tables = new Map<string, Tensor>();
@@ -53,7 +61,12 @@ export class Device {
   constructor(
     private readonly backend: Backend,
     readonly info: DeviceInfo,
+    { tensorBytes = Infinity, memoryBytes = Infinity }: Partial<Limits> = {},
   ) {
+    this.limits = {
+      tensorBytes: Math.min(tensorBytes, backend.maxRegionBytes, 4 * MAX_ELEMENTS),
+      memoryBytes,
+    };
     this.fault = this.table('fault', () => new Int32Array(1));
   }
 
@@ -102,6 +115,21 @@ export class Device {
 
   /** A tensor whose values are whatever its memory last held. */
   empty(shape: Shape, dtype: DType = 'float32'): Tensor {
+    return this.allocate(shape, dtype, false);
+  }
+
+  /** @internal A kept tensor for weights or a cache, whose size no pool rounds up. */
+  lasting(shape: Shape, dtype: DType): Tensor {
+    return this.allocate(shape, dtype, true).keep();
+  }
+
+  /** @internal How many of `bytes` more the back end could give now. */
+  available(bytes: number): Promise<number> {
+    this.expectRunning('expectRoom');
+    return this.backend.available(bytes);
+  }
+
+  private allocate(shape: Shape, dtype: DType, lasting: boolean): Tensor {
     this.expectAlive();
     if (!shape.every((length) => Number.isInteger(length) && length >= 0)) {
       throw new Error(`The shape ${formatShape(shape)} must hold integers of at least 0.`);
@@ -112,7 +140,7 @@ export class Device {
       );
     }
     const { counters } = this;
-    const region = this.backend.allocate(4 * sizeOf(shape));
+    const region = this.backend.allocate(4 * sizeOf(shape), lasting);
     counters.liveBytes += region.bytes;
     counters.peakBytes = Math.max(counters.peakBytes, counters.liveBytes);
     const storage = new Storage(region, () => {

@@ -1,9 +1,10 @@
 export { createDevice, type DeviceKind, type DeviceOptions } from './create-device.js';
-export type { Counters, Device, DeviceInfo } from './device.js';
+export type { Counters, Device, DeviceInfo, Limits } from './device.js';
 export { gradients, type NamedTensors } from './gradients.js';
 export { Random } from './random.js';
 export { recomputable } from './recompute.js';
 export type { Recording } from './recording.js';
+export { expectRoom, formatBytes } from './room.js';
 export { scope } from './scope.js';
 export type { Shape } from './shape.js';
 export { noGradient } from './tape.js';
@@ -35,6 +36,9 @@ export {
 } from './ops/layout/layout.js';
 export { linear, matmul, type Band, type MatmulOptions } from './ops/matmul/matmul.js';
 export { nearestCode } from './ops/nearest-code/nearest-code.js';
+export { loadMatrix, streamMatrix, type MatrixOptions } from './ops/packed/load.js';
+export { PackedMatrix, type StoredRows } from './ops/packed/packed.js';
+export { packedBytes, PRECISIONS, type Precision } from './ops/packed/precision.js';
 export { binaryCrossEntropy, smoothL1, squaredError } from './ops/pointwise-loss/pointwise-loss.js';
 export { rmsNorm } from './ops/rms-norm/rms-norm.js';
 export { rope, type RopeOptions } from './ops/rope/rope.js';
@@ -62,6 +66,9 @@ export {
   type Safetensors,
   type WriteOptions,
 } from './files/safetensors.js';
+export { openSafetensors, type SafetensorsFile } from './files/safetensors-file.js';
+export type { StoredTensor } from './files/safetensors-header.js';
+export type { ByteSource } from './files/source.js';
 
 export { cropDrawer, inPieces, type Piece } from './training/crops.js';
 export { rateFactor, SCHEDULES, type Schedule } from './training/schedule.js';

@@ -1,2 +1,3 @@
 export * from './index.js';
 export { createDevice } from './node/create-device.js';
+export { openFile } from './node/open-file.js';

@@ -44,7 +44,12 @@ export interface Backend {
   readonly device?: GPUDevice;
   /** All of WASM's memory, until it next grows. */
   readonly heapBytes?: ArrayBuffer;
-  allocate(bytes: number): Region;
+  /** The largest region. */
+  readonly maxRegionBytes: number;
+  /** A `lasting` region is not worth reusing, so it takes no more memory than it asks for. */
+  allocate(bytes: number, lasting?: boolean): Region;
+  /** How many of `bytes` more could be had now. Nothing stays allocated. */
+  available(bytes: number): Promise<number>;
   free(region: Region): void;
   write(region: Region, data: Uint8Array): void;
   read(regions: readonly Region[]): Promise<ArrayBuffer[]>;

@@ -19,8 +19,16 @@ export class GuardedBackend implements Backend {
     return this.inner.heapBytes;
   }
 
-  allocate(bytes: number): Region {
-    const whole = this.inner.allocate(bytes + 2 * GUARD_BYTES);
+  get maxRegionBytes(): number {
+    return this.inner.maxRegionBytes - 2 * GUARD_BYTES;
+  }
+
+  available(bytes: number): Promise<number> {
+    return this.inner.available(bytes);
+  }
+
+  allocate(bytes: number, lasting?: boolean): Region {
+    const whole = this.inner.allocate(bytes + 2 * GUARD_BYTES, lasting);
     this.inner.write(whole, new Uint8Array(bytes + 2 * GUARD_BYTES).fill(POISON));
     const region = { buffer: whole.buffer, offset: whole.offset + GUARD_BYTES, bytes };
     this.padded.set(region, whole);

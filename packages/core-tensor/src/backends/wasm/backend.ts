@@ -1,6 +1,6 @@
 import { WASM_BASE64 } from '../../generated/wasm.js';
 import type { Backend, BoundCalls, Call, Region, Routine } from '../backend.js';
-import { Heap } from './heap.js';
+import { Heap, MEMORY_BYTES } from './heap.js';
 
 type Export = (...args: number[]) => void;
 
@@ -12,6 +12,7 @@ const heapBaseOf = (exports: WebAssembly.Exports): number =>
 
 /** Runs each call at once, on the calling thread. */
 export class WasmBackend implements Backend {
+  readonly maxRegionBytes = MEMORY_BYTES;
   private readonly memory: WebAssembly.Memory;
   private readonly heap: Heap;
   /** Other packages' modules, by their binary. */
@@ -32,6 +33,10 @@ export class WasmBackend implements Backend {
 
   allocate(bytes: number): Region {
     return { offset: this.heap.allocate(bytes), bytes };
+  }
+
+  async available(bytes: number): Promise<number> {
+    return Math.min(bytes, this.heap.freeBytes);
   }
 
   free({ offset, bytes }: Region): void {

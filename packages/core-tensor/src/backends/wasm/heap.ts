@@ -1,3 +1,5 @@
+/** All that 32-bit addresses reach. */
+export const MEMORY_BYTES = 2 ** 32;
 const PAGE_BYTES = 65_536;
 /** A cache line. */
 const ALIGNMENT = 64;
@@ -18,6 +20,11 @@ export class Heap {
     base: number,
   ) {
     this.top = aligned(base);
+  }
+
+  get freeBytes(): number {
+    const above = MEMORY_BYTES - SLACK_BYTES - this.top;
+    return this.gaps.reduce((total, { start, end }) => total + end - start, above);
   }
 
   allocate(bytes: number): number {

@@ -8,6 +8,9 @@ import { BufferPool } from './pool.js';
 const BATCH = 64;
 /** Regions share a staging buffer up to this size. */
 const STAGING_BYTES = 32 * 2 ** 20;
+const TENSOR_USAGE = STORAGE | COPY_SRC | COPY_DST;
+/** The buffers with which `available` tries the GPU's memory. */
+const TRIAL_BYTES = 128 * 2 ** 20;
 
 const bufferOf = (region: Region): GPUBuffer => region.buffer as GPUBuffer;
 
@@ -27,11 +30,13 @@ function groupForStaging(regions: readonly Region[]): { regions: Region[]; bytes
 
 /** Gathers calls into shared compute passes, and waits for the GPU only to read. */
 export class WebGpuBackend implements Backend {
+  readonly maxRegionBytes: number;
   private readonly failures: Failures;
   private readonly pipelines: Pipelines;
   private readonly tensors: BufferPool;
   private readonly staging: BufferPool;
-  private readonly maxBytes: number;
+  /** The buffers that bypass the pool. */
+  private readonly lasting = new WeakSet<GPUBuffer>();
   /** The calls not yet submitted, the buffers that they use, and a slot of `Params` for each. */
   private readonly pending: Step[] = [];
   private readonly pendingBuffers = new Set<GPUBuffer>();
@@ -45,28 +50,51 @@ export class WebGpuBackend implements Backend {
   ) {
     this.failures = new Failures(device);
     this.pipelines = new Pipelines(device);
-    this.maxBytes = Math.min(
+    this.maxRegionBytes = Math.min(
       device.limits.maxStorageBufferBindingSize,
       device.limits.maxBufferSize,
     );
-    this.tensors = new BufferPool(device, STORAGE | COPY_SRC | COPY_DST, this.maxBytes, () =>
-      this.flush(),
-    );
-    this.staging = new BufferPool(device, MAP_READ | COPY_DST, this.maxBytes, () => {});
+    this.tensors = new BufferPool(device, TENSOR_USAGE, this.maxRegionBytes, () => this.flush());
+    this.staging = new BufferPool(device, MAP_READ | COPY_DST, this.maxRegionBytes, () => {});
     this.params = device.createBuffer({ size: BATCH * SLOT_BYTES, usage: UNIFORM | COPY_DST });
   }
 
-  allocate(bytes: number): Region {
-    if (bytes > this.maxBytes) {
+  allocate(bytes: number, lasting = false): Region {
+    if (bytes > this.maxRegionBytes) {
       throw new Error(
-        `A tensor of ${bytes} bytes is over this GPU's limit of ${this.maxBytes} (maxStorageBufferBindingSize): use a smaller batch, or the wasm device.`,
+        `A tensor of ${bytes} bytes is over this GPU's limit of ${this.maxRegionBytes} (maxStorageBufferBindingSize): use a smaller batch, or the wasm device.`,
       );
     }
-    return { buffer: this.tensors.take(bytes), offset: 0, bytes };
+    if (!lasting) return { buffer: this.tensors.take(bytes), offset: 0, bytes };
+    // A binding must hold at least one element, which may be a vector.
+    const buffer = this.device.createBuffer({ size: Math.max(bytes, 16), usage: TENSOR_USAGE });
+    this.lasting.add(buffer);
+    return { buffer, offset: 0, bytes };
+  }
+
+  /** WebGPU does not tell how much memory there is, so this asks for it and gives it back. */
+  async available(bytes: number): Promise<number> {
+    const { device } = this;
+    this.tensors.trim();
+    const buffers: GPUBuffer[] = [];
+    let granted = 0;
+    while (granted < bytes) {
+      const size = Math.min(TRIAL_BYTES, 4 * Math.ceil((bytes - granted) / 4));
+      device.pushErrorScope('out-of-memory');
+      buffers.push(device.createBuffer({ size, usage: TENSOR_USAGE }));
+      if (await device.popErrorScope()) break;
+      granted += size;
+    }
+    for (const buffer of buffers) buffer.destroy();
+    await device.queue.onSubmittedWorkDone();
+    return Math.min(granted, bytes);
   }
 
   free(region: Region): void {
-    this.tensors.give(bufferOf(region));
+    const buffer = bufferOf(region);
+    if (!this.lasting.has(buffer)) return this.tensors.give(buffer);
+    if (this.pendingBuffers.has(buffer)) this.flush();
+    buffer.destroy();
   }
 
   write(region: Region, data: Uint8Array): void {

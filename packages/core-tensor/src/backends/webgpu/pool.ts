@@ -44,7 +44,8 @@ export class BufferPool {
     this.idle.set(size, peers);
   }
 
-  private trim(): void {
+  /** Destroys the idle buffers. */
+  trim(): void {
     this.beforeDestroying();
     for (const buffer of [...this.idle.values()].flat()) buffer.destroy();
     this.idle.clear();

@@ -10,7 +10,8 @@ import {
   threads,
 } from '../../operation.js';
 import { sameShape, sizeOf } from '../../shape.js';
-import type { Tensor } from '../../tensor.js';
+import { Tensor } from '../../tensor.js';
+import type { PackedMatrix } from '../packed/packed.js';
 
 const gather = kernel(routines.gather, (args) =>
   dispatch(shaders.gather, args, threads(args.out.size)),
@@ -20,8 +21,9 @@ const scatter = kernel(routines.scatterAdd, (args) =>
 );
 
 /** The rows of table [entries, ...row], of either type, at int32 ids [...] -> [..., ...row]. */
-export function embedding(table: Tensor, ids: Tensor): Tensor {
+export function embedding(table: Tensor | PackedMatrix, ids: Tensor): Tensor {
   expectType('embedding', 'int32', { ids });
+  if (!(table instanceof Tensor)) return table.gather(ids);
   const [entries, ...row] = table.shape;
   if (!entries) throw mismatch('embedding', 'a table with at least one row', { table });
   const { device } = table;

@@ -2,8 +2,9 @@ import * as routines from '../../generated/routines.js';
 import * as shaders from '../../generated/shaders.js';
 import { dispatch, expectType, kernel, mismatch, operation } from '../../operation.js';
 import { asRows, sameShape, sizeOf } from '../../shape.js';
-import type { Tensor } from '../../tensor.js';
+import { Tensor } from '../../tensor.js';
 import { concat, reshape } from '../layout/layout.js';
+import type { PackedMatrix } from '../packed/packed.js';
 import { sum } from '../sum/sum.js';
 
 /** The side of the output tile of `matmul.wgsl`, and the outputs of a `matvec.wgsl` workgroup. */
@@ -116,8 +117,13 @@ export function expectBand(operation: string, band: Band, length: number): void 
  * x [..., in] times the transpose of weight [out, in], plus bias [out]. With a `band`, only those
  * outputs are computed, and no weights are copied.
  */
-export function linear(x: Tensor, weight: Tensor, bias?: Tensor, band?: Band): Tensor {
-  expectType('linear', 'float32', { x, weight, bias });
+export function linear(
+  x: Tensor,
+  weight: Tensor | PackedMatrix,
+  bias?: Tensor,
+  band?: Band,
+): Tensor {
+  expectType('linear', 'float32', { x, bias });
   const { rows, width } = asRows(x.shape);
   const [outputs] = weight.shape;
   if (!sameShape(weight.shape, [outputs, width]) || (bias && !sameShape(bias.shape, [outputs]))) {
@@ -125,6 +131,8 @@ export function linear(x: Tensor, weight: Tensor, bias?: Tensor, band?: Band): T
   }
   if (band) expectBand('linear', band, outputs);
   const [firstRow, end] = band ?? [0, outputs];
+  if (!(weight instanceof Tensor)) return weight.multiply(x, bias, [firstRow, end]);
+  expectType('linear', 'float32', { weight });
   const count = end - firstRow;
   const { device } = x;
   const padRows = (part: Tensor): Tensor => {

@@ -1,0 +1,84 @@
+import { FAULT_HALF, FAULT_WEIGHT } from '../shared/faults.as';
+import { exceeds, F16, F32, floatAt, LARGEST_HALF, narrow, widen } from '../shared/halves.as';
+import { at, copyRow, get, maxLanes, splat } from '../shared/simd.as';
+import { BLOCK, blockAt, Q8 } from './layout.as';
+
+/** Far below where a block's range would overflow. */
+const LARGEST_WEIGHT: f32 = 1e30;
+
+/** [BLOCK]: the block that is being packed. */
+const values = memory.data(BLOCK * 4, 16);
+
+/** Fills `values` with `count` floats, and then with the last of them, which widens no grid. */
+function readBlock(format: i32, source: usize, count: i32): void {
+  for (let i = 0; i < count; i += 4)
+    v128.store(at(values, i), widen(format, floatAt(format, source, i)));
+  for (let i = count; i < BLOCK; i++) store<f32>(at(values, i), load<f32>(at(values, count - 1)));
+}
+
+/** The bf16 next to x, away from zero or towards it. */
+function roundTo(x: f32, away: bool): f32 {
+  return reinterpret<f32>((reinterpret<u32>(x) + (away ? 0xffff : 0)) & 0xffff0000);
+}
+
+function nearestLevels(quad: v128, low: f32, step: f32, top: f32): v128 {
+  const exact = f32x4.mul(f32x4.sub(quad, splat(low)), splat(1 / max<f32>(step, 1e-37)));
+  return f32x4.nearest(f32x4.pmin(f32x4.pmax(exact, splat(0)), splat(top)));
+}
+
+function quantise(bits: i32, block: usize, grid: usize): void {
+  const top = <f32>((1 << bits) - 1);
+  let lows = get(values, 0);
+  let highs = lows;
+  for (let i = 4; i < BLOCK; i += 4) {
+    lows = f32x4.pmin(lows, get(values, i));
+    highs = f32x4.pmax(highs, get(values, i));
+  }
+  const least = -maxLanes(f32x4.neg(lows));
+  const low = roundTo(least, least < 0);
+  const step = roundTo((maxLanes(highs) - low) * (<f32>0.99999 / top), true);
+  store<u32>(grid, (reinterpret<u32>(low) >> 16) | reinterpret<u32>(step));
+
+  for (let i = 0; i < BLOCK; block += 16) {
+    let fields = splat(0);
+    for (let shift = 0; shift < 32; shift += bits, i += 4) {
+      const levels = i32x4.trunc_sat_f32x4_s(nearestLevels(get(values, i), low, step, top));
+      fields = v128.or(fields, i32x4.shl(levels, shift));
+    }
+    v128.store(block, fields);
+  }
+}
+
+/** @kernel Packs `rows` rows of source [.., width] from `sourceRow`, into the rows from `firstRow`. */
+export function packRows(
+  source: usize,
+  out: usize,
+  grids: usize,
+  fault: usize,
+  sourceFormat: i32,
+  format: i32,
+  rows: i32,
+  width: i32,
+  blocks: i32,
+  sourceRow: i32,
+  firstRow: i32,
+): void {
+  let sizes = splat(0);
+  for (let row = 0, index = firstRow * blocks; row < rows; row++) {
+    for (let column = 0; column < width; column += BLOCK, index++) {
+      const from = floatAt(sourceFormat, source, (sourceRow + row) * width + column);
+      readBlock(sourceFormat, from, min(BLOCK, width - column));
+      // As integers, in which NaN is the largest.
+      for (let i = 0; i < BLOCK; i += 4) sizes = i32x4.max_s(sizes, f32x4.abs(get(values, i)));
+      const block = blockAt(format, out, index);
+      if (format >= Q8) quantise(format == Q8 ? 8 : 4, block, at(grids, index));
+      else if (format == F32) copyRow(block, values, BLOCK);
+      else
+        for (let i = 0; i < BLOCK; i += 4)
+          v128.store64_lane(block + 2 * i, narrow(format, get(values, i)), 0);
+    }
+  }
+  if (exceeds(sizes, sourceFormat == F16 ? LARGEST_HALF : LARGEST_WEIGHT))
+    store<i32>(fault, FAULT_WEIGHT);
+  else if (format == F16 && exceeds(sizes, LARGEST_HALF)) store<i32>(fault, FAULT_HALF);
+}
