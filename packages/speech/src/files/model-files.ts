@@ -43,6 +43,19 @@ export function modelFiles(
   };
 }
 
+/** A file whose ranges `read` gives. As with a `Blob`, a range stops at the end. */
+export function sourceOf(
+  size: number,
+  read: (start: number, end: number) => Promise<ArrayBuffer>,
+): ByteSource {
+  return {
+    size,
+    slice: (start, end) => ({
+      arrayBuffer: () => read(Math.min(start, size), Math.min(end, size)),
+    }),
+  };
+}
+
 /** Files that are already at hand: picked or dropped in a page, or bytes by name. */
 export function filesOf(
   files: Iterable<File> | Record<string, Blob | Uint8Array>,
@@ -59,6 +72,6 @@ export function filesOf(
   );
   return modelFiles(origin, async (name) => {
     const file = byName.get(name);
-    return file && sourceOf(file);
+    return file instanceof Uint8Array ? new Blob([file as Uint8Array<ArrayBuffer>]) : file;
   });
 }

@@ -2,7 +2,7 @@
 // piece is an entry of the browser's cache: whole or absent, so a visit goes on where the last stopped.
 import type { ByteSource } from '@dyad/core-tensor';
 import { fileUrl, interrupted, Interruption, Repository, request, retrying } from './hub.js';
-import { modelFiles, type DownloadOptions, type ModelFiles } from './model-files.js';
+import { modelFiles, sourceOf, type DownloadOptions, type ModelFiles } from './model-files.js';
 
 /** `caches.delete(MODEL_CACHE)` frees all that has been downloaded. */
 export const MODEL_CACHE = 'dyad-models';
@@ -55,25 +55,20 @@ class RemoteFile {
   async open(): Promise<ByteSource | undefined> {
     const edition = await this.edition();
     if (!edition) return undefined;
-    const { size } = edition;
     let previous = NaN;
-    const read = async (offset: number, length: number): Promise<Uint8Array> => {
-      if (offset < 0 || offset + length > size)
-        throw new Error(`${this.file.label} ends early; it is damaged or incomplete.`);
-      const bytes = new Uint8Array(length);
-      for (let at = offset; at < offset + length;) {
+    return sourceOf(edition.size, async (start, end) => {
+      const bytes = new Uint8Array(end - start);
+      for (let at = start; at < end;) {
         const index = Math.floor(at / PIECE_BYTES);
         const piece = this.piece(index, edition);
         if (index === previous + 1) this.fetchAhead(index, edition);
         previous = index;
-        const start = at - index * PIECE_BYTES;
-        const part = (await piece).slice(start, start + offset + length - at);
-        bytes.set(new Uint8Array(await part.arrayBuffer()), at - offset);
-        at += part.size;
+        const part = (await piece).slice(at % PIECE_BYTES, end - index * PIECE_BYTES);
+        bytes.set(new Uint8Array(await part.arrayBuffer()), at - start);
+        at = (index + 1) * PIECE_BYTES;
       }
-      return bytes;
-    };
-    return { size, read };
+      return bytes.buffer;
+    });
   }
 
   /** What the server has now or, without a network, what it had. */

@@ -8,7 +8,7 @@ import type { ByteSource } from '@dyad/core-tensor';
 import { openFile } from '@dyad/core-tensor/node';
 import { fileUrl, interrupted, Interruption, request, retrying } from '../files/hub.js';
 import type { Repository } from '../files/hub.js';
-import type { DownloadOptions } from '../files/model-files.js';
+import { sourceOf, type DownloadOptions } from '../files/model-files.js';
 import { download, type HubFile } from './download.js';
 
 export interface CacheOptions extends DownloadOptions {
@@ -138,7 +138,7 @@ export class CachedRepository {
 
   private downloadedWhenRead(file: HubFile, commit: string): ByteSource {
     const blob = join(this.folder, 'blobs', file.etag);
-    let header: Promise<Uint8Array | undefined> | undefined;
+    let header: ArrayBuffer | undefined;
     let stored: Promise<ByteSource> | undefined;
     const store = async (): Promise<ByteSource> => {
       await mkdir(dirname(blob), { recursive: true });
@@ -147,33 +147,27 @@ export class CachedRepository {
       await linkTo(blob, path);
       return openFile(path);
     };
-    const read = async (offset: number, length: number): Promise<Uint8Array> => {
-      if (
-        !stored &&
-        file.size > LARGE_BYTES &&
-        offset + length <= HEADER_BYTES &&
-        !existsSync(blob)
-      ) {
-        const bytes = await (header ??= this.headerOf(file));
-        if (bytes) return bytes.slice(offset, offset + length);
+    return sourceOf(file.size, async (start, end) => {
+      if (!stored && file.size > LARGE_BYTES && end <= HEADER_BYTES && !existsSync(blob)) {
+        header ??= await this.headerOf(file);
+        if (header) return header.slice(start, end);
       }
       stored ??= store().catch((error: unknown) => {
         stored = undefined;
         throw error;
       });
-      return (await stored).read(offset, length);
-    };
-    return { size: file.size, read };
+      return (await stored).slice(start, end).arrayBuffer();
+    });
   }
 
   /** Nothing from a server that ignores ranges. */
-  private headerOf(file: HubFile): Promise<Uint8Array | undefined> {
+  private headerOf(file: HubFile): Promise<ArrayBuffer | undefined> {
     return retrying(file.label, this.options, async () => {
       const response = await file.get(0, HEADER_BYTES);
       if (response.status === 200) return void (await response.body?.cancel());
       const bytes = await response.arrayBuffer().catch(interrupted(this.options.signal));
       if (bytes.byteLength !== HEADER_BYTES) throw new Interruption('the answer ended early');
-      return new Uint8Array(bytes);
+      return bytes;
     });
   }
 }
