@@ -5,7 +5,7 @@ export { FEATURE_HOP, FeatureStream, SPEECH_MEL, type Features } from './feature
 export { LogMelStream, type MelOptions } from './mel.js';
 export { detectOnsets } from './onsets.js';
 export { resample, Resampler, type ResampleFilter } from './resample.js';
-export { concat, mixToMono, paddedSlice, SAMPLE_RATE } from './samples.js';
+export { assertFinite, concat, mixToMono, paddedSlice, SAMPLE_RATE } from './samples.js';
 export {
   detectSpeech,
   VoiceActivityStream,
