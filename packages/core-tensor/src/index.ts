@@ -38,7 +38,12 @@ export { linear, matmul, type Band, type MatmulOptions } from './ops/matmul/matm
 export { nearestCode } from './ops/nearest-code/nearest-code.js';
 export { loadMatrix, streamMatrix, type MatrixOptions } from './ops/packed/load.js';
 export { PackedMatrix, type StoredRows } from './ops/packed/packed.js';
-export { packedBytes, PRECISIONS, type Precision } from './ops/packed/precision.js';
+export {
+  packedBytes,
+  PRECISIONS,
+  type FloatPrecision,
+  type Precision,
+} from './ops/packed/precision.js';
 export { binaryCrossEntropy, smoothL1, squaredError } from './ops/pointwise-loss/pointwise-loss.js';
 export { rmsNorm } from './ops/rms-norm/rms-norm.js';
 export { rope, type RopeOptions } from './ops/rope/rope.js';

@@ -8,6 +8,19 @@
 
 var<workgroup> weights: array<f32, THREADS>;
 
+// Of the query and the key that start at these elements.
+fn product(query: u32, key: u32) -> f32 {
+  var total = 0.0;
+  if (format == F32 || headDim % 2 == 1) {
+    for (var d = 0u; d < headDim; d++) { total += q[query + d] * keyAt(key + d); }
+  } else {
+    for (var d = 0u; d < headDim; d += 2) {
+      total += dot(vec2f(q[query + d], q[query + d + 1]), widen(format, k[(key + d) / 2]));
+    }
+  }
+  return total;
+}
+
 @compute @workgroup_size(THREADS)
 fn main(grid: Grid, @builtin(local_invocation_index) lane: u32) {
   let splits = max(1, ceilDiv(p.keys, THREADS));
@@ -20,13 +33,7 @@ fn main(grid: Grid, @builtin(local_invocation_index) lane: u32) {
 
   let visible = sees(batch, row / p.heads % p.queries, left + lane);
   var score = LOWEST;
-  if (visible) {
-    score = 0;
-    for (var d = 0u; d < headDim; d++) {
-      score += q[row * headDim + d] * k[first + lane * stride + d];
-    }
-    score *= p.scale;
-  }
+  if (visible) { score = product(row * headDim, first + lane * stride) * p.scale; }
   let largest = groupMax(lane, score);
   weights[lane] = select(0.0, decay(score - largest), visible);
   let total = groupSum(lane, weights[lane]);
@@ -35,7 +42,7 @@ fn main(grid: Grid, @builtin(local_invocation_index) lane: u32) {
   let count = select(min(THREADS, p.keys - left), 0, total == 0);
   for (var d = lane; d < headDim; d += THREADS) {
     var value = 0.0;
-    for (var j = 0u; j < count; j++) { value += weights[j] * v[first + j * stride + d]; }
+    for (var j = 0u; j < count; j++) { value += weights[j] * valueAt(first + j * stride + d); }
     partials[start + d] = value;
   }
   if (lane == 0) {

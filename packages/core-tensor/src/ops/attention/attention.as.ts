@@ -11,6 +11,7 @@ import {
   scores,
   TILE,
 } from './running-softmax.as';
+import { floatRows, floatStride } from './stored.as';
 
 /** [TILE, TILE] */
 const scoreGradients = memory.data(TILE * TILE * 4, 16);
@@ -39,6 +40,7 @@ export function attention(
   keyPositions: usize,
   out: usize,
   logSums: usize,
+  format: i32,
   batch: i32,
   queries: i32,
   keys: i32,
@@ -52,6 +54,7 @@ export function attention(
 ): void {
   const width = heads * headDim;
   const keyWidth = keyHeads * headDim;
+  const stride = floatStride(format, keyWidth, headDim);
   clear(out, batch * queries * width);
   for (let plane = 0; plane < batch * heads; plane++) {
     const b = plane / heads;
@@ -71,8 +74,8 @@ export function attention(
           scores,
           at(q, firstRow * headDim),
           width,
-          at(k, key),
-          keyWidth,
+          floatRows(format, k, key, keyWidth, columns, headDim),
+          stride,
           rows,
           columns,
           headDim,
@@ -82,7 +85,8 @@ export function attention(
           maskScores(row, columns, scale, at(rowPositions, i), columnPositions, window);
           absorb(i, row, columns, at(output, i * width), headDim);
         }
-        gemm(scores, TILE, 1, at(v, key), 1, keyWidth, output, width, rows, headDim, columns);
+        const values = floatRows(format, v, key, keyWidth, columns, headDim);
+        gemm(scores, TILE, 1, values, 1, stride, output, width, rows, headDim, columns);
       }
       for (let i = 0; i < rows; i++)
         endSoftmax(i, at(output, i * width), headDim, at(logSums, firstRow + i * heads));

@@ -15,6 +15,7 @@ import { activeTape } from '../../tape.js';
 import type { Tensor } from '../../tensor.js';
 import { mul } from '../arithmetic/arithmetic.js';
 import { concat, reshape } from '../layout/layout.js';
+import { formatOf, type FloatPrecision } from '../packed/precision.js';
 import { positionsFit } from '../rope/rope.js';
 import { sum } from '../sum/sum.js';
 
@@ -45,11 +46,12 @@ const decode = kernel(routines.decodeAttention, (args) => {
 /** `out` is the gradient of the queries. On the GPU each row has one writer, so there are two passes. */
 const backward = kernel(routines.attentionGradient, (args) => {
   const { batch, heads, keyHeads, queries, keys } = args;
-  dispatch(shaders.attentionQueryGradient, args, batch * heads * tilesOf(queries));
+  const format = formatOf('f32');
+  dispatch(shaders.attentionQueryGradient, { ...args, format }, batch * heads * tilesOf(queries));
   for (const [ofValues, out] of [args.dk, args.dv].entries()) {
     dispatch(
       shaders.attentionKeyGradient,
-      { ...args, out, ofValues },
+      { ...args, format, out, ofValues },
       batch * keyHeads * tilesOf(keys),
     );
   }
@@ -73,11 +75,12 @@ function checkShapes(
   k: Tensor,
   v: Tensor,
   heads: number,
+  precision: FloatPrecision,
 ): { headDim: number; keyHeads: number } {
-  expectType('attention', 'float32', { q, k, v });
+  expectType('attention', 'float32', precision === 'f32' ? { q, k, v } : { q });
   expectIntegers('attention', 1, { heads });
   const headDim = q.shape[2] / heads;
-  const keyHeads = k.shape[2] / headDim;
+  const keyHeads = (k.shape[2] * (precision === 'f32' ? 1 : 2)) / headDim;
   const divides = [headDim, keyHeads, heads / keyHeads].every(Number.isInteger);
   if (
     !divides ||
@@ -143,8 +146,19 @@ function maskOf(q: Tensor, k: Tensor, { queryPositions, keyPositions, window }: 
  * never stores the scores. A query that sees no key gives zeros.
  */
 export function attention(q: Tensor, k: Tensor, v: Tensor, options: AttentionOptions): Tensor {
+  return attendStored(q, k, v, 'f32', options);
+}
+
+/** `attention` over keys and values of a precision. Those of 16 bits lie two to an int32. */
+export function attendStored(
+  q: Tensor,
+  k: Tensor,
+  v: Tensor,
+  precision: FloatPrecision,
+  options: AttentionOptions,
+): Tensor {
   const { heads, queryPositions, keyPositions } = options;
-  const { headDim, keyHeads } = checkShapes(q, k, v, heads);
+  const { headDim, keyHeads } = checkShapes(q, k, v, heads, precision);
   const [batch, queries] = q.shape;
   const { device } = q;
   const scale = options.scale ?? 1 / Math.sqrt(headDim);
@@ -168,8 +182,12 @@ export function attention(q: Tensor, k: Tensor, v: Tensor, options: AttentionOpt
     'attention',
     { q, k, v, queryPositions, keyPositions },
     {
-      forward: () => forward({ ...args, logSums, out: emptyLike(q) }),
+      forward: () => forward({ ...args, format: formatOf(precision), logSums, out: emptyLike(q) }),
       gradient(dy, y) {
+        if (precision !== 'f32')
+          throw new Error(
+            `attention: no gradient passes a cache in ${precision}; train with one in f32.`,
+          );
         const deltas = sum(reshape(mul(dy, y), [batch, queries, heads, headDim, 1]), 3);
         // One tensor for both, because a shader may bind only eight.
         const statistics = concat([logSums, deltas], -1);

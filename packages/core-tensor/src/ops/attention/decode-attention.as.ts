@@ -10,6 +10,7 @@ import {
   scores,
   TILE,
 } from './running-softmax.as';
+import { floatRows, floatStride } from './stored.as';
 
 /** out [length] += weights [count] times `count` rows that lie `stride` floats apart */
 function addRows(
@@ -68,6 +69,7 @@ export function decodeAttention(
   keyPositions: usize,
   out: usize,
   logSums: usize,
+  format: i32,
   batch: i32,
   queries: i32,
   keys: i32,
@@ -80,6 +82,7 @@ export function decodeAttention(
   window: i32,
 ): void {
   const keyWidth = keyHeads * headDim;
+  const stride = floatStride(format, keyWidth, headDim);
   clear(out, batch * queries * heads * headDim);
   for (let row = 0; row < batch * queries; row++) {
     const b = row / queries;
@@ -92,10 +95,18 @@ export function decodeAttention(
       for (let head = 0; head < heads; head++) {
         const query = (row * heads + head) * headDim;
         const key = (b * keys + left) * keyWidth + (head / (heads / keyHeads)) * headDim;
-        dotRows(at(q, query), at(k, key), keyWidth, columns, headDim, scores);
+        dotRows(
+          at(q, query),
+          floatRows(format, k, key, keyWidth, columns, headDim),
+          stride,
+          columns,
+          headDim,
+          scores,
+        );
         maskScores(scores, columns, scale, position, columnPositions, window);
         absorb(head, scores, columns, at(out, query), headDim);
-        addRows(scores, at(v, key), keyWidth, columns, headDim, at(out, query));
+        const values = floatRows(format, v, key, keyWidth, columns, headDim);
+        addRows(scores, values, stride, columns, headDim, at(out, query));
       }
     }
     for (let head = 0; head < heads; head++) {

@@ -1,11 +1,13 @@
 // What the attention shaders read: q [batch, queries, heads, headDim], and k and v
-// [batch, keys, keyHeads, headDim].
+// [batch, keys, keyHeads, headDim] as floats of the given format.
 
 // #include ../shared/grid.wgsl
+// #include ../shared/halves.wgsl
 // #include ../shared/math.wgsl
 // #include ../shared/reduce.wgsl
 
 override headDim: u32;
+override format: u32;
 
 struct Params {
   batch: u32,
@@ -21,10 +23,20 @@ struct Params {
 
 @group(0) @binding(0) var<uniform> p: Params;
 @group(0) @binding(1) var<storage> q: array<f32>;
-@group(0) @binding(2) var<storage> k: array<f32>;
-@group(0) @binding(3) var<storage> v: array<f32>;
+@group(0) @binding(2) var<storage> k: array<u32>;
+@group(0) @binding(3) var<storage> v: array<u32>;
 @group(0) @binding(4) var<storage> queryPositions: array<i32>;
 @group(0) @binding(5) var<storage> keyPositions: array<i32>;
+
+fn keyAt(index: u32) -> f32 {
+  if (format == F32) { return bitcast<f32>(k[index]); }
+  return halfOf(format, k[index / 2], index);
+}
+
+fn valueAt(index: u32) -> f32 {
+  if (format == F32) { return bitcast<f32>(v[index]); }
+  return halfOf(format, v[index / 2], index);
+}
 
 // A window of 0 means no mask.
 fn sees(batch: u32, query: u32, key: u32) -> bool {

@@ -29,8 +29,8 @@ var<private> outputs: array<mat4x4f, CHUNKS>;
 fn fetchInput(source: u32, index: u32) -> f32 {
   switch source {
     case Q: { return q[index]; }
-    case K: { return k[index]; }
-    case V: { return v[index]; }
+    case K: { return keyAt(index); }
+    case V: { return valueAt(index); }
     default: { return weights[index]; }
   }
 }

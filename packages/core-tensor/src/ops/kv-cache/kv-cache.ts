@@ -10,14 +10,15 @@ import {
   threads,
   willOverwrite,
 } from '../../operation.js';
-import { sameShape } from '../../shape.js';
+import { sameShape, sizeOf, type Shape } from '../../shape.js';
 import type { Tensor } from '../../tensor.js';
-import { attention, type AttentionOptions } from '../attention/attention.js';
+import { attendStored, type AttentionOptions } from '../attention/attention.js';
 import { fill } from '../fill/fill.js';
+import { FLOAT_PRECISIONS, formatOf, type FloatPrecision } from '../packed/precision.js';
 
 /** `out` is the cache's positions. */
 const append = kernel(routines.appendToCache, (args) =>
-  dispatch(shaders.appendToCache, args, threads(args.k.size)),
+  dispatch(shaders.appendToCache, args, threads(args.batch * args.count * args.words)),
 );
 
 export interface KvCacheOptions {
@@ -26,21 +27,43 @@ export interface KvCacheOptions {
   /** The key heads times their size. */
   width: number;
   batch?: number;
+  /** `f32` by default. `f16` and `bf16` take half the memory, and need an even width. */
+  precision?: FloatPrecision;
+}
+
+/** [batch, capacity, the 32-bit words of a token] */
+function storedShape({ capacity, width, batch = 1, precision = 'f32' }: KvCacheOptions): Shape {
+  expectIntegers('KvCache', 1, { capacity, width, batch });
+  formatOf(precision, FLOAT_PRECISIONS);
+  if (precision === 'f32') return [batch, capacity, width];
+  if (width % 2) throw mismatch('KvCache', `an even width in ${precision}`, { width });
+  return [batch, capacity, width / 2];
 }
 
 /** A ring of the latest keys and values. Its shapes never change, so its use can be recorded. */
 export class KvCache {
-  /** [batch, capacity, width] */
+  /** [batch, capacity, width], or in 16 bits int32 [batch, capacity, width / 2]. */
   readonly keys: Tensor;
   readonly values: Tensor;
   /** int32 [capacity]: the position of each slot's key, or -1. */
   readonly positions: Tensor;
+  readonly precision: FloatPrecision;
+  private readonly width: number;
 
-  constructor(device: Device, { capacity, width, batch = 1 }: KvCacheOptions) {
-    expectIntegers('KvCache', 1, { capacity, width, batch });
-    this.keys = device.zeros([batch, capacity, width]).keep();
-    this.values = device.zeros([batch, capacity, width]).keep();
-    this.positions = device.full([capacity], -1, 'int32').keep();
+  /** The memory that a cache takes. */
+  static bytes(options: KvCacheOptions): number {
+    return 4 * (2 * sizeOf(storedShape(options)) + options.capacity);
+  }
+
+  constructor(device: Device, options: KvCacheOptions) {
+    const shape = storedShape(options);
+    this.precision = options.precision ?? 'f32';
+    this.width = options.width;
+    const dtype = this.precision === 'f32' ? 'float32' : 'int32';
+    this.keys = device.lasting(shape, dtype);
+    this.values = device.lasting(shape, dtype);
+    this.positions = device.lasting([options.capacity], 'int32');
+    this.reset();
   }
 
   /**
@@ -48,8 +71,8 @@ export class KvCache {
    * `slots[i] mod capacity`. Give `slots` when positions repeat or are negative (hidden).
    */
   append(k: Tensor, v: Tensor, positions: Tensor, slots: Tensor = positions): void {
-    const { keys, values } = this;
-    const [batch, capacity, width] = keys.shape;
+    const { keys, values, width } = this;
+    const [batch, capacity, words] = keys.shape;
     const count = positions.size;
     expectType('KvCache', 'float32', { k, v });
     expectType('KvCache', 'int32', { positions, slots });
@@ -74,7 +97,8 @@ export class KvCache {
       batch,
       count,
       capacity,
-      width,
+      words,
+      format: formatOf(this.precision),
     });
   }
 
@@ -83,7 +107,10 @@ export class KvCache {
     q: Tensor,
     options: Omit<AttentionOptions, 'keyPositions'> & { queryPositions: Tensor },
   ): Tensor {
-    return attention(q, this.keys, this.values, { ...options, keyPositions: this.positions });
+    return attendStored(q, this.keys, this.values, this.precision, {
+      ...options,
+      keyPositions: this.positions,
+    });
   }
 
   reset(): void {

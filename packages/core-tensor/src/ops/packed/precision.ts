@@ -4,6 +4,10 @@ import { asRows, type Shape } from '../../shape.js';
 export const PRECISIONS = ['f32', 'f16', 'bf16', 'q8', 'q4'] as const;
 export type Precision = (typeof PRECISIONS)[number];
 
+/** Those that store each value on its own. */
+export const FLOAT_PRECISIONS = ['f32', 'f16', 'bf16'] as const;
+export type FloatPrecision = (typeof FLOAT_PRECISIONS)[number];
+
 /** Rows are padded to whole blocks of this many values. */
 export const BLOCK = 32;
 

@@ -12,6 +12,11 @@ fn widen(format: u32, word: u32) -> vec2f {
   return bitcast<vec2f>(vec2u(word << 16, word & 0xffff0000));
 }
 
+// Element `index` of an array of halves, from the word that holds it.
+fn halfOf(format: u32, word: u32, index: u32) -> f32 {
+  return widen(format, word >> (index % 2 * 16)).x;
+}
+
 // Drops the low bits, rounding to the nearest and ties to even.
 fn roundOff(bits: vec2u, dropped: u32) -> vec2u {
   let by = vec2u(dropped);
