@@ -41,9 +41,16 @@ const latin1 = (bytes: Uint8Array): string => strFromU8(bytes, true);
 /** The name of the `PyObject` that stands for data kept outside the pickle, as `torch.save` keeps tensors. */
 export const PERSISTENT = 'persistent';
 
-/** Reads a pickle that names nothing but Python's containers and what `allowed` matches. */
-export function readPickle(bytes: Uint8Array, allowed: RegExp): Pickled {
-  return new Unpickler(bytes, allowed).run();
+/**
+ * Reads a pickle that names nothing but Python's containers and what `allowed` matches. `remedy`
+ * ends the message about any other name.
+ */
+export function readPickle(
+  bytes: Uint8Array,
+  allowed: RegExp,
+  remedy = 'save its arrays with numpy.savez instead',
+): Pickled {
+  return new Unpickler(bytes, allowed, remedy).run();
 }
 
 /** A short string of either Python, such as a name or a type code. */
@@ -77,6 +84,7 @@ class Unpickler {
   constructor(
     private readonly bytes: Uint8Array,
     private readonly allowed: RegExp,
+    private readonly remedy: string,
   ) {}
 
   run(): Pickled {
@@ -275,7 +283,7 @@ class Unpickler {
     if (!/^\w+(\.\w+)+$/.test(name)) throw this.damaged();
     if (BUILT_IN.test(name) || this.allowed.test(name)) return new PyName(name);
     throw new Error(
-      `The pickle calls for ${name}, which is not plain data; save its arrays with numpy.savez instead.`,
+      `The pickle calls for ${name}, which is not plain data; ${this.remedy}.`,
     );
   }
 

@@ -1,9 +1,5 @@
-// What a user chooses about a PersonaPlex tower:
-//
-//   const model = await PersonaPlex.load(device, files, { precision: 'q4' });
-//   listeningTower(model, prompt?)  // teacher-forced; open({ words, voice, keepOn })
-//   speakingTower(model, options?)  // makes B's voice and text; open({ seed, voice, keepOn })
-import type { SpeechFrame, SpeechOptions, SpeechTower } from '../tower.js';
+// What a user chooses about a PersonaPlex tower.
+import type { SpeechFrame, SpeechOptions, SpeechStream, SpeechTower } from '../tower.js';
 import type { ChunkedVoices, Voices } from '../voices.js';
 
 /** One of PersonaPlex's `.pt` voices: a prompt that has already been embedded. */
@@ -11,9 +7,8 @@ export interface SavedVoice {
   /** [frames, width] */
   embeddings: Float32Array;
   width: number;
-  /** [17] each: the input that follows the embeddings, and the delayed tokens that wait behind it. */
-  next: Int32Array;
-  waiting: Int32Array;
+  /** [2, 17]: the last two frames as tokens, since the delay keeps parts of them out of the embeddings. */
+  frames: Int32Array;
 }
 
 /** The hybrid system prompt. Moshi was trained with none, and gets none unless it is asked for. */
@@ -39,8 +34,19 @@ export interface SpeakingOptions extends PromptOptions {
   audio?: Sampling;
 }
 
+export interface PromptedStream extends SpeechStream {
+  /** Settles when the prompt has run. A step waits for it. */
+  readonly ready: Promise<void>;
+  step(a: Float32Array, b: Float32Array): Promise<SpeechFrame>;
+  dispose(): void;
+}
+
 /** Its `name` is "personaplex" or "moshi", after the checkpoint, whether it listens or speaks. */
-export interface ListeningTower extends SpeechTower {
+export interface PromptedTower extends SpeechTower {
+  open(options?: SpeechOptions): PromptedStream;
+}
+
+export interface ListeningTower extends PromptedTower {
   /** The frames that a stream would give, made many at a time, which is much faster. */
   extract(
     voices: Voices | ChunkedVoices,
