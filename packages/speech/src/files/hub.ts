@@ -6,6 +6,8 @@ export const DEFAULT_ENDPOINT = 'https://huggingface.co';
 const HUB_ID = /^(\w[\w.-]*\/\w[\w.-]*)(?:@(\w[\w.-]*))?$/;
 const MAX_WAIT_SECONDS = 60;
 
+export const isHubId = (text: string): boolean => HUB_ID.test(text);
+
 /** The network or the server failed, in a way that may pass. */
 export class Interruption extends Error {}
 

@@ -88,17 +88,21 @@ class RemoteFile {
     return edition;
   }
 
+  /** With a range, the browser asks for no compression, which would give another length than the file's. */
   private async describe(): Promise<Edition | null> {
-    const response = await this.ask({ method: 'HEAD' });
+    const response = await this.ask('bytes=0-');
     const { status, headers } = response;
     // A site that is one page answers every address with that page.
-    if (status === 404 || headers.get('content-type')?.startsWith('text/html')) return null;
+    const isAbsent = status === 404 || headers.get('content-type')?.startsWith('text/html');
     const version = versionOf(response);
-    // A compressed answer has another length than the file.
-    const length = headers.has('content-encoding') ? null : headers.get('content-length');
-    if (length) return { size: Number(length), version };
-    this.whole = (await this.ask({})).blob().catch(interrupted(this.options.signal));
-    return { size: (await this.whole).size, version };
+    const length = status === 416 ? '0' : headers.get('content-length');
+    if (isAbsent || (length && !headers.has('content-encoding'))) {
+      await response.body?.cancel();
+      return isAbsent ? null : { size: Number(length), version };
+    }
+    const whole = await response.blob().catch(interrupted(this.options.signal));
+    this.whole = Promise.resolve(whole);
+    return { size: whole.size, version };
   }
 
   private piece(index: number, edition: Edition): Promise<Blob> {
@@ -146,25 +150,28 @@ class RemoteFile {
     };
     if (this.whole) return cut(this.whole);
 
-    const response = await this.ask({}, { range: `bytes=${start}-${end - 1}` });
+    const response = await this.ask(`bytes=${start}-${end - 1}`);
     if (!response.ok || versionOf(response) !== version) throw this.changed();
-    if (response.status === 200) return cut(response.blob());
+    if (response.status === 200) {
+      // Pieces that were asked for together need the whole only once.
+      if (this.whole) await response.body?.cancel();
+      return cut(this.whole ?? response.blob());
+    }
     const piece = await response.blob().catch(failed);
     if (piece.size !== end - start) throw new Interruption('a piece came with the wrong size');
     return piece;
   }
 
-  private async ask(init: RequestInit, headers: Record<string, string> = {}): Promise<Response> {
+  private async ask(range: string): Promise<Response> {
     const { url, label } = this.file;
     const response = await request(url, {
-      ...init,
-      headers: { ...headers, ...this.repository?.headersFor(url) },
+      headers: { range, ...this.repository?.headersFor(url) },
       cache: 'no-store',
       signal: this.options.signal,
     });
     const refusal = this.repository?.refusal(response, 'pass a `token` of yours');
     if (refusal) throw refusal;
-    if (response.ok || response.status === 404) return response;
+    if (response.ok || [404, 416].includes(response.status)) return response;
     throw new Error(`${label}: the server answered ${response.status}; check the address.`);
   }
 

@@ -3,6 +3,7 @@ import { createHash } from 'node:crypto';
 import { constants, createReadStream, existsSync } from 'node:fs';
 import { open, rename, rm, statfs } from 'node:fs/promises';
 import { dirname } from 'node:path';
+import type { ReadableStream as WebStream } from 'node:stream/web';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { interrupted, Interruption, retrying } from '../files/hub.js';
 import type { DownloadOptions } from '../files/model-files.js';
@@ -73,7 +74,7 @@ const damaged = (label: string): string =>
 
 async function* chunksOf({ body }: Response, signal?: AbortSignal): AsyncGenerator<Uint8Array> {
   try {
-    yield* (body ?? []) as AsyncIterable<Uint8Array>;
+    if (body) yield* body as WebStream<Uint8Array>;
   } catch (error) {
     interrupted(signal)(error);
   }

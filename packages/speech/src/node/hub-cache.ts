@@ -99,7 +99,12 @@ export class CachedRepository {
     const etag =
       (headers.get('x-linked-etag') ?? headers.get('etag'))?.replace(/^W\/|"/g, '') ?? '';
     const size = Number(headers.get('x-linked-size') ?? headers.get('content-length') ?? NaN);
-    if (!COMMIT.test(commit) || !/^[\w-]+$/.test(etag) || !Number.isSafeInteger(size) || size < 0)
+    if (
+      !COMMIT.test(commit) ||
+      !/^[\w-]{1,128}$/.test(etag) ||
+      !Number.isSafeInteger(size) ||
+      size < 0
+    )
       throw new Error(`${label}: the answer is not a model hub's; check HF_ENDPOINT.`);
     const get = (start: number, end: number): Promise<Response> =>
       this.get(urlAt(commit), `bytes=${start}-${end - 1}`, label);
@@ -113,7 +118,8 @@ export class CachedRepository {
       const { status, headers } = response;
       const location = headers.get('location');
       if (status === 200 || status === 404 || headers.has('x-linked-size')) return response;
-      if (!location || hops === MAX_REDIRECTS) throw unexpected(label, status);
+      if (!location || !URL.canParse(location, url) || hops === MAX_REDIRECTS)
+        throw unexpected(label, status);
       url = new URL(location, url).href;
     }
   }
