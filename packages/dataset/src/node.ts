@@ -10,7 +10,8 @@ export {
   type PositionOptions,
 } from './node/read.js';
 export type { Manifest, ShardEntry, TrackStatistics } from './node/shards/manifest.js';
-export { isPrepared, openPrepared, type Prepared } from './node/shards/open.js';
+export { isPrepared, openPrepared, preparedSettings, type Prepared } from './node/shards/open.js';
+export type { States } from './node/shards/states.js';
 export { Shard } from './node/shards/shard.js';
 export { codecId, stretchesOf } from './node/shards/manifest.js';
 export type { ShardContents, ShardPlan, ShardSource } from './node/shards/plan.js';
@@ -21,3 +22,4 @@ export { RecordingError } from './node/corpus/problems.js';
 export type * from './node/corpus/types.js';
 export { planSeamlessFetch, type FetchOptions, type FetchPlan } from './node/fetch/plan.js';
 export { fetchSeamless, type FetchResult } from './node/fetch/seamless.js';
+export { findTranscript, readTranscript, timedWords, type TimedWord } from './node/words.js';

@@ -18,6 +18,8 @@ const towerSchema = z.strictObject({
   /** The name and width of the `SpeechTower` whose states the model reads. */
   speechTower: z.string(),
   speechWidth: count,
+  /** Which weights that tower had, as `dyad data prepare` notes them so that the command finds them again. */
+  speechWeights: z.record(z.string(), z.unknown()).optional(),
   /** What shares one band of the vocabulary. */
   bands: z.enum(['part', 'stage']),
   /** Adds a learned vector for each place in a frame, which tells a token whose it is. */

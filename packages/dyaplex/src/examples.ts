@@ -9,8 +9,8 @@ import {
   type Features,
 } from '@dyad/rvq-vae';
 import { toOwnFrame, type Motion } from '@dyad/smplx';
-import { FRAME_SAMPLES, runTower, type SpeechTower } from '@dyad/speech';
-import type { DyaPlexConfig } from './config.js';
+import { FRAME_SAMPLES, listenTo, type Speaker, type SpeechTower } from '@dyad/speech';
+import type { DyaPlexConfig, TowerConfig } from './config.js';
 import { WITHHELD } from './layout.js';
 import type { Passage } from './loss.js';
 import { speechTowerFor } from './speech-tower.js';
@@ -24,21 +24,52 @@ export interface Example extends Omit<Passage, 'codes'> {
   motion: Features[];
 }
 
+/** `speaker` is for a tower that is told B's words and voice. */
 export async function prepareExample(
-  { a, b }: Recorded,
+  recorded: Recorded,
   config: DyaPlexConfig,
   speechTower?: SpeechTower,
+  speaker?: Speaker,
 ): Promise<Example> {
   const tower = speechTowerFor(config.tower, speechTower);
-  const heard = await runTower(tower, a.audio, b.audio);
+  const example = prepareMotion(recorded, config);
+  const { shape, values } = speechStates(recorded, example.frames, config, tower, speaker);
+  const speech = new Float32Array(shape[0] * shape[1] * shape[2]);
+  let at = 0;
+  for await (const state of values) speech.set(state, tower.width * at++);
+  return { ...example, speech };
+}
+
+/** Block l hears layer l, so the layers past the last block are of no use. */
+export const layersHeard = ({ blocks }: TowerConfig, { layers }: { layers: number }): number =>
+  Math.min(blocks, layers);
+
+/** An example's `speech`, one state at a time: a minute of PersonaPlex's is 390 MB. */
+export function speechStates(
+  { a, b }: Recorded,
+  frames: number,
+  config: DyaPlexConfig,
+  tower: SpeechTower,
+  speaker?: Speaker,
+): { shape: number[]; values: AsyncIterable<Float32Array> } {
+  const layers = layersHeard(config.tower, speechTowerFor(config.tower, tower));
+  async function* values(): AsyncGenerator<Float32Array, void> {
+    let left = frames;
+    for await (const { states } of listenTo(tower, { a: a.audio, b: b.audio }, speaker)) {
+      if (left-- === 0) return;
+      yield* states.slice(0, layers);
+    }
+  }
+  return { shape: [frames, layers, tower.width], values: values() };
+}
+
+/** All of an example that needs no speech tower. */
+export function prepareMotion({ a, b }: Recorded, config: DyaPlexConfig): Omit<Example, 'speech'> {
   const features = [a, b].map(({ motion }) =>
     new FeatureWriter(config.codec).write(toOwnFrame(motion)),
   );
-  const frames = Math.min(heard.length, ...features.map(({ steps }) => steps));
-
-  const speech = new Float32Array(frames * tower.layers * tower.width);
-  const states = heard.slice(0, frames).flatMap((frame) => frame.states);
-  states.forEach((state, i) => speech.set(state, i * tower.width));
+  const heard = Math.ceil(Math.max(a.audio.length, b.audio.length) / FRAME_SAMPLES);
+  const frames = Math.min(heard, ...features.map(({ steps }) => steps));
   const talking = new Int32Array(frames * 2);
   const frameAt = (seconds: number): number => Math.round((seconds * SAMPLE_RATE) / FRAME_SAMPLES);
   Object.values(detectSpeech(a.audio, b.audio)).forEach((intervals, speaker) => {
@@ -52,7 +83,7 @@ export async function prepareExample(
     values: values.subarray(0, (values.length / steps) * frames),
     valid: valid.subarray(0, frames),
   }));
-  return { frames, motion, speech, talking };
+  return { frames, motion, talking };
 }
 
 /** Invalid frames are withheld, not cut out, which would shear the motion from the audio. */
@@ -87,9 +118,9 @@ export async function encodeTokens(
   return encodeCheckpoint({ kind: 'tokens', config: {}, data: source, tensors: { codes } });
 }
 
-/** The shard that both trainers read. `source` names the conversation. */
+/** The shard that both trainers read, to which `speech` may be added later. `source` names the conversation. */
 export function encodeExample(
-  example: Example,
+  example: Omit<Example, 'speech'> & Partial<Example>,
   { tower }: DyaPlexConfig,
   source: string,
 ): Uint8Array {
@@ -103,7 +134,7 @@ export function encodeExample(
   values.set(a.values);
   values.set(b.values, a.values.length);
   const rows = FRAMES_PER_STEP * frames;
-  const layers = speech.length / frames / tower.speechWidth;
+  const width = tower.speechWidth;
   return encodeCheckpoint({
     kind: 'example',
     config: { speechTower: tower.speechTower },
@@ -111,7 +142,9 @@ export function encodeExample(
     tensors: {
       motion: { shape: [2, rows, a.values.length / rows], data: values },
       valid: { shape: [2, frames], data: Int32Array.from([...a.valid, ...b.valid]) },
-      speech: { shape: [frames, layers, tower.speechWidth], data: speech },
+      ...(speech && {
+        speech: { shape: [frames, speech.length / frames / width, width], data: speech },
+      }),
       talking: { shape: [frames, 2], data: talking },
     },
   });

@@ -2,11 +2,21 @@ export type { ChunkedVoices, Voices } from '@dyad/speech';
 export { animate, type AnimateOptions } from './animate.js';
 export type { SpeechAttention } from './attention.js';
 export { dyaplexSchema, PRESETS, type DyaPlexConfig, type TowerConfig } from './config.js';
+export {
+  conversationFiles,
+  converse,
+  type ConverseOptions,
+  type Talker,
+  type Utterance,
+} from './converse.js';
 export type { Mode, Sampling } from './decoder.js';
 export {
   encodeExample,
   encodeTokens,
+  layersHeard,
   prepareExample,
+  prepareMotion,
+  speechStates,
   tokenise,
   type Example,
   type Recorded,

@@ -111,12 +111,12 @@ export function countSupervised(layout: TokenLayout, { codes }: Passage): number
   return tokens.reduce((count, _, index) => count + Number(isSupervised(index)), 0);
 }
 
-/** One [batch, frames, speechWidth] for each layer of the speech tower. */
+/** One [batch, frames, speechWidth] for each layer of the speech tower that a block hears. */
 function speechLayers({ device, config }: DyaPlex, passages: readonly Passage[]): Tensor[] {
   const { frames, speech } = passages[0];
   const width = config.tower.speechWidth;
   const layers = speech.length / frames / width;
-  return Array.from({ length: layers }, (_, layer) => {
+  return Array.from({ length: Math.min(layers, config.tower.blocks) }, (_, layer) => {
     const states = new Float32Array(passages.length * frames * width);
     for (let row = 0; row < passages.length * frames; row++) {
       const at = ((row % frames) * layers + layer) * width;

@@ -6,12 +6,13 @@ import { readAnnotations } from '../annotations.js';
 import { reasonOf } from '../errors.js';
 import { MEMBERS } from '../folders.js';
 import { readMotionFile } from '../motion-files.js';
+import { findTranscript } from '../words.js';
 import { emptyListing, entryOf, type Lister } from './listing.js';
 import { createPair } from './pair.js';
 import { error, RecordingError } from './problems.js';
 import { StoredRecording } from './recording.js';
 import type { StoredFile } from './stored-file.js';
-import type { Annotation, ReadOptions } from './types.js';
+import type { Annotation, ReadOptions, Utterance } from './types.js';
 import type { Tree } from './walk.js';
 
 const NAMES = Object.values(MEMBERS);
@@ -30,13 +31,20 @@ class FolderRecording extends StoredRecording {
     return openAudio(path);
   }
 
+  override transcript(): Promise<Utterance[] | undefined> {
+    return this.fromFolder(findTranscript);
+  }
+
   override async annotations(): Promise<Record<string, Annotation[]>> {
-    const who = this.id.endsWith('a') ? 'a' : 'b';
-    const { gestures } = await readAnnotations(dirname(this.files.audio.path), who, []).catch(
-      (cause: Error) => Promise.reject(new RecordingError(this.id, cause.message, { cause })),
-    );
+    const { gestures } = await this.fromFolder((folder, who) => readAnnotations(folder, who, []));
     if (!gestures) return {};
     return { gesture: gestures.map(({ name, start, end }) => ({ start, end, text: name })) };
+  }
+
+  private fromFolder<T>(read: (folder: string, who: 'a' | 'b') => Promise<T>): Promise<T> {
+    return read(dirname(this.files.audio.path), this.id.endsWith('a') ? 'a' : 'b').catch(
+      (cause: Error) => Promise.reject(new RecordingError(this.id, cause.message, { cause })),
+    );
   }
 }
 

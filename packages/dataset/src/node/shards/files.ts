@@ -1,5 +1,5 @@
 // Files that several machines share, and that must outlive a process killed at any moment.
-import { randomUUID } from 'node:crypto';
+import { createHash, randomUUID } from 'node:crypto';
 import { mkdir, readdir, readFile, rename, rm, stat, writeFile } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
 
@@ -44,5 +44,41 @@ export async function writeWhole(path: string, content: Uint8Array | string): Pr
     } finally {
       await rm(partial, { force: true });
     }
+  }
+}
+
+/** A file that is ready to take its place, and has not yet. */
+export interface Staged {
+  size: number;
+  sha256: string;
+  commit(): Promise<void>;
+}
+
+/** Gives `use` the file that `content` makes at `path`. Unless `use` commits it, nothing is changed. */
+export async function staging<Result>(
+  path: string,
+  content: Uint8Array | AsyncIterable<Uint8Array>,
+  use: (staged: Staged) => Promise<Result>,
+): Promise<Result> {
+  const hash = createHash('sha256');
+  if (content instanceof Uint8Array) {
+    const commit = (): Promise<void> => writeWhole(path, content);
+    return use({ size: content.length, sha256: hash.update(content).digest('hex'), commit });
+  }
+  let size = 0;
+  async function* counted(chunks: AsyncIterable<Uint8Array>): AsyncGenerator<Uint8Array> {
+    for await (const chunk of chunks) {
+      hash.update(chunk);
+      size += chunk.length;
+      yield chunk;
+    }
+  }
+  await mkdir(dirname(path), { recursive: true });
+  const partial = join(dirname(path), PARTIAL + randomUUID());
+  try {
+    await writeFile(partial, counted(content), { flush: true });
+    return await use({ size, sha256: hash.digest('hex'), commit: () => rename(partial, path) });
+  } finally {
+    await rm(partial, { force: true });
   }
 }

@@ -40,6 +40,11 @@ export function isPrepared(folder: string): boolean {
   return has(SETTINGS) || (has(CONFIG) && has(SIDE_FOLDERS.training));
 }
 
+/** The settings that a folder was last prepared with, to the end or not; none if it never was. */
+export async function preparedSettings(folder: string): Promise<Record<string, unknown>> {
+  return { ...((await readJsonIfThere(join(folder, SETTINGS))) as object | null | undefined) };
+}
+
 /** Opens what `dyad data prepare` wrote. It reads the manifest, and none of the shards. */
 export async function openPrepared(folder: string): Promise<Prepared> {
   if (!isPrepared(folder))

@@ -1,6 +1,7 @@
 // What a prepared folder is to hold. Models come in through `make` and `tokeniser`.
 import { FORMAT, sha256, type Manifest, type ShardEntry, type Side } from './manifest.js';
 import type { Shard } from './shard.js';
+import type { States } from './states.js';
 
 /** A conversation that has yet to be read. */
 export interface ShardSource {
@@ -14,6 +15,8 @@ export interface ShardSource {
 export interface ShardContents extends Omit<ShardEntry, 'name'> {
   /** The safetensors file. */
   bytes: Uint8Array;
+  /** Tensors to add to it in bfloat16, which are never whole in memory. */
+  states?: Record<string, States>;
   /** Rows [frames, width] to count in the statistics. Several may have one name. */
   tracks: { name: string; width: number; values: Float32Array }[];
 }

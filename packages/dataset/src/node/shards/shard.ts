@@ -2,9 +2,9 @@
 import { closeSync, fstatSync, openSync, readSync } from 'node:fs';
 import * as z from 'zod';
 import type { ShardEntry } from './manifest.js';
+import { fromBfloat16 } from './states.js';
 
 const LENGTH_BYTES = 8;
-const VALUE_BYTES = 4;
 /** Room for the names of some hundred thousand tensors. */
 const MAX_HEADER_BYTES = 2 ** 24;
 
@@ -22,6 +22,7 @@ interface Place {
   offset: number;
 }
 
+const valueBytes = (dtype: string): number => (dtype === 'BF16' ? 2 : 4);
 const product = (sizes: number[]): number => sizes.reduce((all, size) => all * size, 1);
 
 /** One conversation's file. It keeps nothing open and nothing cached, so any number may be held. */
@@ -48,24 +49,26 @@ export class Shard implements ShardEntry {
 
   /** `rows` rows from `start`; all by default. With `person`, they are rows of `tensor[person]`. */
   floats(tensor: string, start = 0, rows?: number, person?: number): Float32Array {
-    return new Float32Array(this.read('F32', tensor, start, rows, person));
+    const { dtype, bytes } = this.read(['F32', 'BF16'], tensor, start, rows, person);
+    return dtype === 'BF16' ? fromBfloat16(bytes) : new Float32Array(bytes);
   }
 
   /** As `floats`, for a tensor of integers. */
   ints(tensor: string, start = 0, rows?: number, person?: number): Int32Array {
-    return new Int32Array(this.read('I32', tensor, start, rows, person));
+    return new Int32Array(this.read(['I32'], tensor, start, rows, person).bytes);
   }
 
   private read(
-    dtype: string,
+    dtypes: string[],
     tensor: string,
     start: number,
     wanted?: number,
     person?: number,
-  ): ArrayBuffer {
+  ): { dtype: string; bytes: ArrayBuffer } {
     return this.withFile((file, places) => {
       const place = places.get(tensor);
-      if (place?.dtype !== dtype) throw this.damaged(`it has no ${dtype} tensor "${tensor}"`);
+      if (!place || !dtypes.includes(place.dtype))
+        throw this.damaged(`it has no ${dtypes[0]} tensor "${tensor}"`);
       const [people, length, ...row] = person === undefined ? [1, ...place.shape] : place.shape;
       const [index, rows] = [person ?? 0, wanted ?? length - start];
       const isCount = (n: number): boolean => Number.isInteger(n) && n >= 0;
@@ -74,10 +77,10 @@ export class Shard implements ShardEntry {
           `${this.path}: "${tensor}" is [${place.shape.join(', ')}], and has no rows ${start} to ${start + rows}${person === undefined ? '' : ` of person ${person}`}.`,
         );
       }
-      const rowBytes = VALUE_BYTES * product(row);
+      const rowBytes = valueBytes(place.dtype) * product(row);
       const bytes = new Uint8Array(rows && rows * rowBytes);
       readSync(file, bytes, { position: place.offset + (index * length + start) * rowBytes });
-      return bytes.buffer;
+      return { dtype: place.dtype, bytes: bytes.buffer };
     });
   }
 
@@ -122,7 +125,10 @@ export class Shard implements ShardEntry {
     const first = LENGTH_BYTES + length;
     const places = new Map<string, Place>();
     for (const { name, dtype, shape, data_offsets: offsets } of tensors) {
-      if (offsets[1] - offsets[0] !== VALUE_BYTES * product(shape) || first + offsets[1] > size)
+      if (
+        offsets[1] - offsets[0] !== valueBytes(dtype) * product(shape) ||
+        first + offsets[1] > size
+      )
         throw this.damaged(`${JSON.stringify(name)} is cut short`);
       places.set(name, { dtype, shape, offset: first + offsets[0] });
     }

@@ -3,7 +3,7 @@ import { existsSync } from 'node:fs';
 import { rm } from 'node:fs/promises';
 import { join } from 'node:path';
 import { ALONE, shareOf, type Rank } from '../../ranks.js';
-import { readJsonIfThere, sizeIfThere, writeWhole } from './files.js';
+import { readJsonIfThere, sizeIfThere, staging, writeWhole, type Staged } from './files.js';
 import {
   cachedCodecs,
   CONFIG,
@@ -21,6 +21,7 @@ import { mergeShards } from './merge.js';
 import { keysOf, type ShardContents, type ShardPlan, type ShardSource } from './plan.js';
 import { readRecord, recordedNames, recordPath, writeRecord, type ShardRecord } from './records.js';
 import { Shard } from './shard.js';
+import { withStates } from './states.js';
 import { addTally, tallyOf, type Tally } from './statistics.js';
 
 export interface WriteShardsOptions {
@@ -53,28 +54,45 @@ export async function writeShards<Source extends ShardSource>(
     const key = keyOf(source);
     let record = await readRecord(folder, source.name);
     if (record?.key !== key || !(await isWhole(folder, source, record))) {
-      const contents = await plan.make(source);
-      const next = recordOf(source, key, contents, plan.buckets);
-      if (record?.shard && record.digest !== next.digest) {
-        if (!force)
-          throw new Error(`${source.name} has changed since ${folder} was prepared; ${REMEDY}.`);
-        await withdraw(folder);
-        await rm(recordPath(folder, source.name));
-      } else if (!record?.shard && existsSync(shardPath(folder, source.side, source.name))) {
-        await withdraw(folder);
-      } else if (record?.shard && next.shard) {
-        // Files that were only copied or touched give the same shard, and so the same tokens.
-        next.shard.codecs = record.shard.codecs;
-      }
-      if ('bytes' in contents)
-        await writeWhole(shardPath(folder, source.side, source.name), contents.bytes);
-      await writeRecord(folder, source.name, (record = next));
+      record = await remake(folder, plan, source, { key, earlier: record, force });
       written.read++;
     }
     if (await addTokens(folder, plan, source, record)) written.tokenised++;
     onProgress?.(index + 1);
   }
   return { ...written, manifest: await mergeShards(folder, plan) };
+}
+
+/** Writes a conversation's shard, if it has one, and then its record. */
+async function remake<Source extends ShardSource>(
+  folder: string,
+  plan: ShardPlan<Source>,
+  source: Source,
+  { key, earlier, force }: { key: string; earlier?: ShardRecord; force: boolean },
+): Promise<ShardRecord> {
+  const path = shardPath(folder, source.side, source.name);
+  const settle = async (next: ShardRecord, file?: Staged): Promise<ShardRecord> => {
+    if (earlier?.shard && earlier.digest !== next.digest) {
+      if (!force)
+        throw new Error(`${source.name} has changed since ${folder} was prepared; ${REMEDY}.`);
+      await withdraw(folder);
+      await rm(recordPath(folder, source.name));
+    } else if (!earlier?.shard && existsSync(path)) {
+      await withdraw(folder);
+    } else if (earlier?.shard && next.shard) {
+      // Files that were only copied or touched give the same shard, and so the same tokens.
+      next.shard.codecs = earlier.shard.codecs;
+    }
+    await file?.commit();
+    await writeRecord(folder, source.name, next);
+    return next;
+  };
+  const contents = await plan.make(source);
+  if ('dropped' in contents) return settle({ key, digest: 'dropped', dropped: contents.dropped });
+  const { bytes, states } = contents;
+  return staging(path, states ? withStates(bytes, states) : bytes, (file) =>
+    settle(recordOf(source, key, contents, file, plan.buckets), file),
+  );
 }
 
 /** Makes sure that what the folder holds belongs with this plan, and marks it so. */
@@ -138,11 +156,10 @@ async function isWhole(
 function recordOf(
   { name, side }: ShardSource,
   key: string,
-  contents: ShardContents | { dropped: string },
+  { frames, stretches, tracks }: ShardContents,
+  file: Staged,
   buckets: Record<string, number> = {},
 ): ShardRecord {
-  if ('dropped' in contents) return { key, digest: 'dropped', dropped: contents.dropped };
-  const { bytes, frames, stretches, tracks } = contents;
   const tallies = new Map<string, Tally>();
   for (const { name: track, width, values } of tracks) {
     const tally = tallyOf(values, width, Object.hasOwn(buckets, track));
@@ -151,8 +168,8 @@ function recordOf(
   const entry = { name, frames, stretches };
   return {
     key,
-    digest: `${side} ${sha256(bytes)}`,
-    shard: { entry, bytes: bytes.length, tallies: Object.fromEntries(tallies), codecs: [] },
+    digest: `${side} ${file.sha256}`,
+    shard: { entry, bytes: file.size, tallies: Object.fromEntries(tallies), codecs: [] },
   };
 }
 
