@@ -1,12 +1,11 @@
 // One generated person, a window at a time.
 import { Random } from '@dyad/core-tensor';
-import type { SpeechTower } from '@dyad/speech';
 import { outputWidth, type FlowConfig, type Sampling } from './config.js';
 import { drawNoise } from './crops.js';
 import type { Cues } from './direction.js';
 import { movementTracks } from './examples.js';
 import { sampleWindow } from './flow.js';
-import { Hearing } from './hearing.js';
+import type { Hearing, Listener } from './hearing.js';
 import type { FlowModel } from './model.js';
 import {
   ease,
@@ -26,7 +25,7 @@ export interface Role {
 }
 
 interface Stage extends Role {
-  hearings: [name: string, hearing: Hearing][];
+  hearings: Map<string, Hearing>;
   /** The window before. */
   last?: { noise: Track; features: Track };
 }
@@ -48,18 +47,15 @@ export class Actor {
   private readonly random: Random;
   private readonly stages: Stage[];
 
-  constructor(roles: readonly Role[], seed: number, person: number, tower?: SpeechTower) {
+  /** `listener` has been told of the roles' models, in their order. */
+  constructor(
+    roles: readonly Role[],
+    seed: number,
+    person: number,
+    readonly listener: Listener,
+  ) {
     this.random = new Random(seed, person);
-    this.stages = roles.map((role) => ({
-      ...role,
-      hearings: Hearing.of(role.model.config, tower),
-    }));
-  }
-
-  async hear(partner: Float32Array, own: Float32Array): Promise<void> {
-    for (const { hearings } of this.stages) {
-      for (const [, hearing] of hearings) await hearing.hear(partner, own);
-    }
+    this.stages = roles.map((role, i) => ({ ...role, hearings: listener.hearings[i] }));
   }
 
   /** The next window's `body` and `face`, as far as the models make them, given the partner's. */

@@ -37,7 +37,7 @@ export async function prepareAdapterExamples(
   const examples = [];
   for (const who of ['a', 'b'] as const) {
     const rows: Float32Array[] = [];
-    for await (const row of statesAtRate(config, voices, who, tower)) rows.push(row);
+    for await (const row of statesAtRate(config, voices, who, tower, people[who])) rows.push(row);
     const states = trackOf(rows.length, config.speechWidth, (code, column) => rows[code][column]);
     examples.push({ states, codes: codesOf(people[who], config, rows.length) });
   }

@@ -16,8 +16,10 @@ import {
 import { parseConfig } from '@dyad/rvq-vae';
 import {
   FRAME_RATE,
-  inSteps,
+  listenTo,
+  swapVoices,
   type ChunkedVoices,
+  type Speaker,
   type SpeechTower,
   type Voices,
 } from '@dyad/speech';
@@ -32,6 +34,8 @@ export const adapterSchema = z
   .strictObject({
     speechTower: z.string(),
     speechWidth: count,
+    /** Which weights that tower had, as `dyad data prepare` notes them so that the command finds them again. */
+    speechWeights: z.record(z.string(), z.unknown()).optional(),
     /** Codes a second. */
     rate: z.number().positive().max(FRAME_RATE),
     /** The widths of the MLP's layers. */
@@ -64,6 +68,7 @@ export async function* statesAtRate(
   voices: Voices | ChunkedVoices,
   who: 'a' | 'b',
   given?: SpeechTower,
+  speaker?: Speaker,
 ): AsyncGenerator<Float32Array, void> {
   const tower = towerFor(config, given);
   if (tower.width !== config.speechWidth) {
@@ -71,14 +76,13 @@ export async function* statesAtRate(
       `The adapter reads ${config.speechWidth} values, and the speech tower gives ${tower.width}; use a pair that match.`,
     );
   }
-  const stream = tower.open();
   const seconds = secondsOf(voices);
   const codeAt = (step: number): number => Math.floor(((step + 0.5) * config.rate) / FRAME_RATE);
   let [total, steps, step] = [new Float32Array(tower.width), 0, 0];
-  for await (const { a, b } of inSteps(voices)) {
+  const heard = listenTo(tower, who === 'b' ? voices : swapVoices(voices), speaker);
+  for await (const { states } of heard) {
     // The silence that fills the last step may reach into a code that the audio does not.
     if (codeAt(step) / config.rate >= seconds) break;
-    const { states } = await (who === 'b' ? stream.step(a, b) : stream.step(b, a));
     states[states.length - 1].forEach((value, i) => (total[i] += value));
     steps++;
     if (codeAt(step) === codeAt(++step)) continue;
@@ -161,9 +165,10 @@ export class Adapter extends Module {
     voices: Voices | ChunkedVoices,
     who: 'a' | 'b',
     tower?: SpeechTower,
+    speaker?: Speaker,
   ): Promise<Codes> {
     const codes = codebooksOf(this.config).map(([name]): [Codebook, number[]] => [name, []]);
-    for await (const values of statesAtRate(this.config, voices, who, tower)) {
+    for await (const values of statesAtRate(this.config, voices, who, tower, speaker)) {
       const logits = await scope(() =>
         readTensors(this.forward({ frames: 1, width: values.length, values })),
       );

@@ -14,6 +14,7 @@ import {
   FRAME_SAMPLES,
   inSteps,
   type ChunkedVoices,
+  type Speaker,
   type SpeechTower,
   type Voices,
 } from '@dyad/speech';
@@ -22,7 +23,7 @@ import { bodyTrack, faceTrack, poseBody } from './body.js';
 import { checkCascade } from './cascade.js';
 import { samplingSchema, type Sampling } from './config.js';
 import { CONTROLS, cuesFor, type Direction } from './direction.js';
-import { Hearing, secondsOf } from './hearing.js';
+import { Hearing, Listener, secondsOf } from './hearing.js';
 import type { FlowModel } from './model.js';
 import { rowOf, sliceTrack, trackOf, type Span, type Track, type Tracks } from './tracks.js';
 
@@ -37,6 +38,8 @@ export interface FlowOptions extends Partial<Sampling> {
   fps?: number;
   /** The tower that the models were trained with; `prosody` by default. */
   speech?: SpeechTower;
+  /** Each person's words and voice, for a tower that is told them. */
+  speakers?: { a?: Speaker; b?: Speaker };
   /** Called after each window with the seconds done. */
   onProgress?(seconds: number): void;
 }
@@ -91,8 +94,8 @@ export async function* streamFlow(
       const span = { start, frames, fps: ownFps };
       for (; heard < Hearing.stepsFor(span); heard++) {
         const { value = { a: SILENCE, b: SILENCE } } = await audio.next();
-        await a?.hear(value.b, value.a);
-        await b.hear(value.a, value.b);
+        await a?.listener.hear(value.b, value.a);
+        await b.listener.hear(value.a, value.b);
       }
       // A goes first and unseeing. B then answers what A did, if the model can see.
       const first = a ? await a.act(span, {}) : observe(partner, span);
@@ -113,6 +116,7 @@ export async function* streamFlow(
       options.onProgress?.(Math.min(seconds, done / fps));
     }
   } finally {
+    for (const actor of [a, b]) actor?.listener.dispose();
     await audio.return();
   }
 }
@@ -148,7 +152,14 @@ async function cast(
       sampling: parseConfig(samplingSchema, { steps, guidance: isGuidable ? guidance : 1, solver }),
     };
   });
-  return new Actor(roles, options.seed ?? 0, person, options.speech);
+  const speaker = options.speakers?.[person === 0 ? 'a' : 'b'];
+  const configs = models.map(({ config }) => config);
+  return new Actor(
+    roles,
+    options.seed ?? 0,
+    person,
+    new Listener(configs, options.speech, speaker),
+  );
 }
 
 function observe(partner: Motion | undefined, { start, frames }: Span): Tracks {

@@ -105,6 +105,8 @@ export const flowSchema = z
 
     /** The name of the `SpeechTower` that the speech conditions come from. */
     speechTower: z.string(),
+    /** Which weights that tower had, as `dyad data prepare` notes them so that the command finds them again. */
+    speechWeights: z.record(z.string(), z.unknown()).optional(),
     /** By the name of the track that each reads. */
     conditions: z.record(z.string().regex(/^[a-z][A-Za-z0-9]*$/), conditionSchema),
     /** Turns gestures into the condition `gestureCodes`. */

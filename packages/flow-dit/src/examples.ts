@@ -2,11 +2,11 @@
 import { encodeCheckpoint, type HostTensors } from '@dyad/core-tensor';
 import { encodeMotion, type Codec } from '@dyad/rvq-vae';
 import { resampleMotion, type Motion } from '@dyad/smplx';
-import { FRAME_RATE, inSteps, type SpeechTower } from '@dyad/speech';
+import { FRAME_RATE, type Speaker, type SpeechTower } from '@dyad/speech';
 import { bodyTrack, faceTrack } from './body.js';
 import { DYNAMISMS, isCurve, outputWidth, type FlowConfig } from './config.js';
 import { armDynamism, dynamism, headAngles } from './dynamism.js';
-import { Hearing } from './hearing.js';
+import { Listener } from './hearing.js';
 import {
   joinTracks,
   pickColumns,
@@ -17,7 +17,8 @@ import {
   type Tracks,
 } from './tracks.js';
 
-export interface Performer {
+/** `words` and `voice` are for a speech tower that is told them. */
+export interface Performer extends Speaker {
   motion: Motion;
   /** Mono, at 24 kHz. */
   audio: Float32Array;
@@ -137,14 +138,11 @@ async function speechTracks(
   config: FlowConfig,
   tower?: SpeechTower,
 ): Promise<Tracks> {
-  const tracks: Tracks = {};
-  for (const [name, hearing] of Hearing.of(config, tower)) {
-    for await (const { a, b } of inSteps({ a: partner.audio, b: own.audio })) {
-      await hearing.hear(a, b);
-    }
-    tracks[name] = hearing.track({ start: 0, frames: own.motion.frames, fps: config.fps });
-  }
-  return tracks;
+  const listener = new Listener([config], tower, own);
+  await listener.hearAll(partner.audio, own.audio);
+  const span = { start: 0, frames: own.motion.frames, fps: config.fps };
+  const [hearings] = listener.hearings;
+  return Object.fromEntries([...hearings].map(([name, hearing]) => [name, hearing.track(span)]));
 }
 
 /** The dynamisms. Any other name is a curve of the recording's, as it stands. */

@@ -2,10 +2,13 @@
 // person who is generated hears the conversation through a stream of their own.
 import {
   countSamples,
+  expectListener,
   FRAME_RATE,
   FRAME_SAMPLES,
+  listenTo,
   prosody,
   type ChunkedVoices,
+  type Speaker,
   type SpeechFrame,
   type SpeechStream,
   type SpeechTower,
@@ -39,36 +42,79 @@ export function towerFor(
   );
 }
 
+/** Whether a model has a condition that comes from a speech tower. */
+export const hearsSpeech = ({ conditions }: Pick<FlowConfig, 'conditions'>): boolean =>
+  Object.keys(conditions).some(isSpeech);
+
+/** One person's speech conditions. Those that hear the same voices share a pass of the tower. */
+export class Listener {
+  /** For each model, by the condition's name. */
+  readonly hearings: Map<string, Hearing>[];
+  private readonly passes: { isMonadic: boolean; hearings: Hearing[]; stream?: SpeechStream }[];
+  private readonly silence = new Float32Array(FRAME_SAMPLES);
+
+  constructor(
+    configs: readonly FlowConfig[],
+    private readonly tower: SpeechTower = prosody,
+    private readonly speaker: Speaker = {},
+  ) {
+    for (const config of configs.filter(hearsSpeech)) expectListener(towerFor(config, tower));
+    this.hearings = configs.map(({ conditions }) => {
+      const heard = Object.entries(conditions).filter(([name]) => isSpeech(name));
+      return new Map(heard.map(([name, spec]) => [name, new Hearing(name, spec)]));
+    });
+    const all = this.hearings.flatMap((own) => [...own.values()]);
+    this.passes = [false, true]
+      .map((isMonadic) => ({
+        isMonadic,
+        hearings: all.filter(({ name }) => MONADIC[name] === isMonadic),
+      }))
+      .filter(({ hearings }) => hearings.length > 0);
+  }
+
+  /** The next 80 ms. The first opens streams, which `dispose` frees. */
+  async hear(partner: Float32Array, own: Float32Array): Promise<void> {
+    const { words, voice } = this.speaker;
+    for (const pass of this.passes) {
+      pass.stream ??= this.tower.open({ words, voice });
+      const frame = await pass.stream.step(pass.isMonadic ? this.silence : partner, own);
+      for (const hearing of pass.hearings) hearing.add(frame);
+    }
+  }
+
+  /** A whole recording instead, which some towers are quicker at. */
+  async hearAll(partner: Float32Array, own: Float32Array): Promise<void> {
+    for (const { isMonadic, hearings } of this.passes) {
+      const voices = { a: isMonadic ? new Float32Array(partner.length) : partner, b: own };
+      for await (const frame of listenTo(this.tower, voices, this.speaker))
+        for (const hearing of hearings) hearing.add(frame);
+    }
+  }
+
+  dispose(): void {
+    for (const { stream } of this.passes) stream?.dispose?.();
+  }
+}
+
 /** One speech condition of one person: it keeps the steps that it has heard until told to forget. */
 export class Hearing {
-  private readonly stream: SpeechStream;
-  private readonly silence = new Float32Array(FRAME_SAMPLES);
   private readonly rows: ArrayLike<number>[] = [];
   private forgotten = 0;
 
   constructor(
-    tower: SpeechTower,
-    private readonly name: string,
+    readonly name: string,
     private readonly spec: Condition,
-  ) {
-    this.stream = tower.open();
-  }
-
-  /** One for each speech condition of a model. */
-  static of(config: FlowConfig, tower?: SpeechTower): [name: string, hearing: Hearing][] {
-    return Object.entries(config.conditions)
-      .filter(([name]) => isSpeech(name))
-      .map(([name, spec]) => [name, new Hearing(towerFor(config, tower), name, spec)]);
-  }
+  ) {}
 
   /** How many steps of 80 ms `track` needs to have heard. */
   static stepsFor({ start, frames, fps }: Span): number {
     return Math.floor(stepAt(start + frames - 1, fps)) + 2;
   }
 
-  async hear(partner: Float32Array, own: Float32Array): Promise<void> {
-    const frame = await this.stream.step(MONADIC[this.name] ? this.silence : partner, own);
-    const row = this.spec.kind === 'tokens' ? this.tokens(frame, this.spec) : frame.states.at(-1);
+  add(frame: SpeechFrame): void {
+    // A copy, as one layer's state may be a view of all the layers'.
+    const row =
+      this.spec.kind === 'tokens' ? this.tokens(frame, this.spec) : frame.states.at(-1)?.slice();
     if (row?.length !== this.spec.width) {
       throw new Error(
         `The condition "${this.name}" is ${this.spec.width} wide, and the speech tower gives it ${row?.length ?? 'nothing'}; use a model and a tower that match.`,

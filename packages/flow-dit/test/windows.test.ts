@@ -7,7 +7,7 @@ import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { drawNoise } from '../src/crops.js';
 import { sampleWindow } from '../src/flow.js';
-import { Hearing } from '../src/hearing.js';
+import { Hearing, Listener } from '../src/hearing.js';
 import {
   device,
   elbowOf,
@@ -126,16 +126,16 @@ test('audio that ends before the length it declared is an error', async () => {
 });
 
 test('speech goes from 12.5 to 30 frames a second without a lag, and is forgotten when passed', async () => {
-  const [states, tokens] = ['speech', 'speechTokens'].map(
-    (name) => new Hearing(tower, name, USUAL[name]),
-  );
+  const conditions = { speech: USUAL.speech, speechTokens: USUAL.speechTokens };
+  const listener = new Listener([{ speechTower: tower.name, conditions }], tower);
+  const [states, tokens] = listener.hearings[0].values();
   const span = { start: 30, frames: 30, fps: 30 };
   for (let step = 0; step < Hearing.stepsFor(span); step++) {
     // A's voice is the time at the step's middle, and B's a token that tells the step.
     const [a, b] = [(step + 0.5) * 0.08, (step % 8) / 4 - 0.9].map((x) =>
       new Float32Array(1920).fill(x),
     );
-    for (const hearing of [states, tokens]) await hearing.hear(a, b);
+    await listener.hear(a, b);
   }
   for (const hearing of [states, tokens]) hearing.forgetBefore(30, 30);
   const column = ({ values }, c) => [...values].filter((_, i) => i % 2 === c);
