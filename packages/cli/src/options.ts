@@ -1,7 +1,6 @@
 import { createDevice, type Device, type DeviceKind } from '@dyad/core-tensor/node';
 import { dyaplexSchema, PRESETS, type DyaPlexConfig } from '@dyad/dyaplex';
 import { parseConfig } from '@dyad/rvq-vae';
-import { prosody } from '@dyad/speech';
 import { InvalidArgumentError, Option } from 'commander';
 import { readJson } from './errors.js';
 
@@ -71,8 +70,5 @@ export const configOption = (): Option =>
   new Option('--config <json>', 'your own sizes, instead of a preset').conflicts('preset');
 
 export async function readConfig({ preset, config }: ConfigOptions): Promise<DyaPlexConfig> {
-  if (config) return readJson(config, (json) => parseConfig(dyaplexSchema, json));
-  // The command hears speech through the one tower that needs no weights.
-  const { codec, tower } = PRESETS[preset];
-  return { codec, tower: { ...tower, speechTower: prosody.name, speechWidth: prosody.width } };
+  return config ? readJson(config, (json) => parseConfig(dyaplexSchema, json)) : PRESETS[preset];
 }

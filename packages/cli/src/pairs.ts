@@ -14,6 +14,7 @@ import type { Motion } from '@dyad/smplx';
 import { describeError } from './errors.js';
 import { filtersOf, type Filters } from './pair-options.js';
 import { stampOf } from './parts.js';
+import { TowerFailure } from './speech/towers.js';
 
 export interface Processing {
   files: MotionFileOptions;
@@ -143,7 +144,10 @@ async function sifted<Result>(
 function isSystemError(error: unknown): boolean {
   if (!(error instanceof Error)) return false;
   return (
-    'syscall' in error || /allocation failed/.test(error.message) || isSystemError(error.cause)
+    error instanceof TowerFailure ||
+    'syscall' in error ||
+    /allocation failed/.test(error.message) ||
+    isSystemError(error.cause)
   );
 }
 

@@ -20,6 +20,7 @@ import {
 import { refuseOptions } from './options.js';
 import { refuseToReplace, writeTogether } from './outputs.js';
 import { withProgress } from './progress.js';
+import { speechOptions } from './speech/options.js';
 import { filesOf, publish, replaceFile, type RunFiles } from './training/files.js';
 import type { RunOptions } from './training/options.js';
 
@@ -153,7 +154,7 @@ async function openSource(
   }
   refuseOptions(
     options,
-    [heldOutOption(), ...motionFileOptions(), handModelOption()],
+    [heldOutOption(), ...motionFileOptions(), handModelOption(), ...speechOptions()],
     FIXED_BY_PREPARE,
   );
   const prepared = await openPrepared(corpus);

@@ -303,7 +303,9 @@ test('training names what the corpus or the options lack', () => {
   expect(refused('--conditions', 'speech,valence')).toContain('"valence"');
   expect(refused('--conditions', 'speech,mood')).toContain('no condition "mood"');
   expect(refused('--conditions', 'gestureCodes')).toContain('pass --codec');
-  expect(refused('--preset', 'paper')).toContain('needs 137 "face" values a frame, and A has 4');
+  expect(refused('--preset', 'paper', '--speech-tower', 'prosody')).toContain(
+    'needs 137 "face" values a frame, and A has 4',
+  );
   expect(refusal('train', 'adapter', 'corpus', '-o', 'x', '--predicts', 'valence')).toContain(
     'gives valence',
   );

@@ -54,7 +54,10 @@ test('Seamless is filtered as in DyaPlex, masked, upright and on its true clock'
     pair(8, train)[0],
   ]);
   // The paper's codec has a face of its own, which Seamless's does not fit.
-  const { training, heldOut, dropped, statistics } = await prepare('out', { preset: 'paper' });
+  const { training, heldOut, dropped, statistics } = await prepare('out', {
+    preset: 'paper',
+    speechTower: 'prosody',
+  });
   expect([sessions(training), sessions(heldOut), sessions(dropped)]).toEqual([
     [1],
     [6],
@@ -91,7 +94,12 @@ test('a flow model gets smoothed bodies, Seamless’s emotion, and only pairs th
     ...pair(2, { split: 'train', face: false }),
     ...pair(3),
   ]);
-  const flow = { model: 'flow', preset: 'paper', conditions: ['speech', 'arousal', 'arms'] };
+  const flow = {
+    model: 'flow',
+    preset: 'paper',
+    speechTower: 'prosody',
+    conditions: ['speech', 'arousal', 'arms'],
+  };
   const [smooth, raw] = [
     await prepare('smooth', flow),
     await prepare('raw', { ...flow, smooth: 0 }),
@@ -119,6 +127,7 @@ test('a face that was lost while the body was not is not given to a flow model',
   const { training, statistics } = await prepare('out', {
     model: 'flow',
     preset: 'paper',
+    speechTower: 'prosody',
     conditions,
   });
   const given = (track) =>

@@ -3,7 +3,13 @@ import { encodeWav, SAMPLE_RATE } from '@dyad/audio';
 import { rankFrom, seedFor, shareOf, type Person } from '@dyad/dataset';
 import type { Pair } from '@dyad/dataset/node';
 import { loopMotion, placeLike, sliceMotion, writeNpz, type Motion } from '@dyad/smplx';
-import { checkpointPath, withAnimator, type Animator, type ModelOptions } from '../animator.js';
+import {
+  checkpointPath,
+  withAnimator,
+  type Animator,
+  type ModelOptions,
+  type Take,
+} from '../animator.js';
 import { describeError } from '../errors.js';
 import {
   addToPart,
@@ -26,6 +32,7 @@ import {
 } from '../pairs.js';
 import { noteRankDone, shareJob, stampOf } from '../parts.js';
 import { withProgress } from '../progress.js';
+import type { Transcript } from '../speech/speech.js';
 
 export interface CorpusOptions extends ModelOptions, MotionFlags, PairFlags {
   out: string;
@@ -134,14 +141,24 @@ function settingsOf(options: CorpusOptions): string {
 
 async function animatePair(pair: Pair, stage: Stage): Promise<ConversationFiles | Dropped> {
   const { animator, processing, seconds, seed, seesPartner, strangers } = stage;
-  const people = await usePair(pair, processing, ({ a, b }) =>
-    [a, b].map((person) => opening(person, seconds)),
-  );
-  if ('dropped' in people) return people;
-  const [a, b] = people;
+  const read = await usePair(pair, processing, (conversation) => conversation);
+  if ('dropped' in read) return read;
+  const [a, b] = [read.a, read.b].map((person) => opening(person, seconds));
+  // Notes that are damaged leave a pair of a published corpus without words, and still scored.
+  const transcriptOf =
+    (who: 'a' | 'b'): Transcript =>
+    () =>
+      pair[who]
+        ?.transcript()
+        .catch((error: unknown) => (pair.folder ? Promise.reject(error) : undefined));
   try {
     if (strangers.size > 0) a.motion = await borrowPartner(pair, a, stage);
-    const motions = await generate(animator, a, b, seesPartner, seedFor(pair.name, seed));
+    const motions = await generate(animator, a, b, {
+      partner: seesPartner ? a.motion : undefined,
+      seed: seedFor(pair.name, seed),
+      transcripts: { a: transcriptOf('a'), b: transcriptOf('b') },
+      whole: { a: read.a.audio, b: read.b.audio },
+    });
     return {
       'a.npz': writeNpz(motions[0]),
       'b.npz': writeNpz(motions[1]),
@@ -174,14 +191,7 @@ async function borrowPartner(
 }
 
 /** A's motion and B's. Each stands where the real person did, as scores count the way one faces. */
-async function generate(
-  animator: Animator,
-  a: Person,
-  b: Person,
-  seesPartner: boolean,
-  seed: number,
-): Promise<Motion[]> {
-  const partner = seesPartner ? a.motion : undefined;
-  const made = await animator({ a: a.audio, b: b.audio }, { partner, seed });
+async function generate(animator: Animator, a: Person, b: Person, take: Take): Promise<Motion[]> {
+  const made = await animator({ a: a.audio, b: b.audio }, take);
   return [placeLike(made.a, a.motion), placeLike(made.b, b.motion)];
 }

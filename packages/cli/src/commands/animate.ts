@@ -4,7 +4,7 @@ import { join } from 'node:path';
 import { concat, encodePcm16, wavHeader } from '@dyad/audio';
 import { openVoices, type VoiceChunk, type Voices } from '@dyad/audio/node';
 import { buildScene, FaceStream, type Faces } from '@dyad/avatar';
-import { readMotionFile } from '@dyad/dataset/node';
+import { readMotionFile, readTranscript } from '@dyad/dataset/node';
 import { Puppet, writeNpz, type Motion } from '@dyad/smplx';
 import { Command } from 'commander';
 import { withAnimator, type Animator, type Take } from '../animator.js';
@@ -30,6 +30,7 @@ import {
 import { refuseToReplace, refuseToReplaceInputs, writeTogether } from '../outputs.js';
 import { addPairOptions, pairOptions } from '../pair-options.js';
 import { withProgress } from '../progress.js';
+import { otherWeightsOption, weightsOptions, wordsOptions } from '../speech/options.js';
 import { animateCorpus, type CorpusOptions } from './animate-corpus.js';
 
 interface Options extends CorpusOptions, AvatarOptions {
@@ -76,6 +77,8 @@ export function animateCommand(): Command {
   for (const option of motionFileOptions())
     command.addOption(option.helpGroup('For motion and avatars from elsewhere:'));
   for (const option of controlOptions()) command.addOption(option.helpGroup('For a flow model:'));
+  for (const option of [...weightsOptions(), otherWeightsOption(), ...wordsOptions()])
+    command.addOption(option);
   return addPairOptions(command);
 }
 
@@ -83,6 +86,11 @@ function run(input: string, audioB: string | undefined, options: Options): Promi
   if (existsSync(input) && statSync(input).isDirectory()) {
     if (options.avatar)
       throw new Error('--avatar is for a single recording; for a corpus, give it to dyad render.');
+    refuseOptions(
+      options,
+      wordsOptions(),
+      'is for a single recording; a corpus has its own transcripts',
+    );
     if (audioB === undefined && options.turns === undefined) return animateCorpus(input, options);
     throw new Error(`${input} is a folder; give a corpus alone, or name a recording inside it.`);
   }
@@ -109,15 +117,27 @@ async function animateRecording(
   const avatars = await readAvatars(options, reading.map);
   for (const who of PEOPLE) await rehearse(avatars[who]);
 
+  const [wordsA, wordsB] = await Promise.all(
+    [options.wordsA, options.words].map((path) =>
+      path === undefined ? path : readTranscript(path),
+    ),
+  );
+  const transcripts = { a: async () => wordsA, b: async () => wordsB };
+  // Before the model, whose speech tower may take an hour to download.
+  const voices = await openVoices(audioB === undefined ? [audio] : [audio, audioB], { turns });
+
   await withAnimator(options, async (animator, device) => {
     const partner =
       options.partner === undefined ? undefined : await readMotionFile(options.partner, reading);
     refuseUnusedMap();
-    const voices = await openVoices(audioB === undefined ? [audio] : [audio, audioB], { turns });
     if (!options.json) console.log(voices.description);
 
     await writeTogether(out, names, async (staged) => {
-      const { motion, faces } = await perform(animator, voices, staged, { seed, partner });
+      const { motion, faces } = await perform(animator, voices, staged, {
+        seed,
+        partner,
+        transcripts,
+      });
       for (const who of PEOPLE) await writeFile(staged(`${who}.npz`), writeNpz(motion[who]));
       const { glb, dropped } = await buildScene(
         { ...avatars.a, motion: motion.a, face: faces.a },

@@ -8,6 +8,7 @@ import { addPairOptions } from '../pair-options.js';
 import { describeDropped } from '../pairs.js';
 import { noteRankDone } from '../parts.js';
 import { prepareCorpus, type PrepareOptions } from '../prepare/prepare.js';
+import { speechOptions } from '../speech/options.js';
 
 export function prepareCommand(): Command {
   const command = new Command('prepare')
@@ -32,6 +33,7 @@ export function prepareCommand(): Command {
     .action(run);
   for (const option of flowConfigOptions().filter(({ long }) => long !== '--codec'))
     command.addOption(option.helpGroup('For a flow model:'));
+  for (const option of speechOptions()) command.addOption(option);
   return addMotionFileOptions(addPairOptions(command)).addOption(handModelOption());
 }
 

@@ -1,4 +1,4 @@
-import { readAnnotations } from '@dyad/dataset/node';
+import { findTranscript, readAnnotations } from '@dyad/dataset/node';
 import {
   adapterSchema,
   EMOTION_BUCKETS,
@@ -9,12 +9,14 @@ import { parseConfig } from '@dyad/rvq-vae';
 import { prosody } from '@dyad/speech';
 import type { Command } from 'commander';
 import { readSplit } from '../corpus.js';
-import { parseNames } from '../flow/config.js';
+import { introduced, parseNames } from '../flow/config.js';
 import { parsePositive, withDevice } from '../options.js';
+import { speechOptions, type SpeechFlags } from '../speech/options.js';
+import { chooseSpeech, withChosenTower } from '../speech/speech.js';
 import { Run, type Folders } from '../training-run.js';
 import { addRunOptions, type RunOptions } from '../training/options.js';
 
-interface AdapterOptions extends RunOptions {
+interface AdapterOptions extends RunOptions, SpeechFlags {
   predicts: string[];
   rate: number;
 }
@@ -22,7 +24,7 @@ interface AdapterOptions extends RunOptions {
 const CODEBOOKS = ['arousal', 'valence', 'gestures'];
 
 export function addAdapterTrainer(train: Command): void {
-  addRunOptions(
+  const adapter = addRunOptions(
     train
       .command('adapter')
       .description('train an adapter from speech to emotion and gesture codes'),
@@ -33,6 +35,7 @@ export function addAdapterTrainer(train: Command): void {
     )
     .option('--rate <n>', 'codes a second', parsePositive, 2)
     .action(runAdapter);
+  for (const option of speechOptions()) adapter.addOption(option);
 }
 
 async function runAdapter(corpus: string, options: AdapterOptions): Promise<void> {
@@ -55,7 +58,8 @@ async function runAdapter(corpus: string, options: AdapterOptions): Promise<void
       `${corpus}: No a.csv or b.csv names a gesture; add a column "gesture", or leave gestures out.`,
     );
   }
-  const config = parseConfig(adapterSchema, {
+  // Checked with prosody's sizes before any weights are downloaded.
+  const sizes = parseConfig(adapterSchema, {
     speechTower: prosody.name,
     speechWidth: prosody.width,
     rate,
@@ -65,13 +69,22 @@ async function runAdapter(corpus: string, options: AdapterOptions): Promise<void
     ),
   });
   await withDevice(options.device, async (device) => {
+    const speech = await chooseSpeech(withChosenTower(sizes, options), options, device);
+    const { name: speechTower, width: speechWidth, weights: speechWeights } = speech;
+    const config = { ...sizes, speechTower, speechWidth, speechWeights };
     const sides = await readSplit(split, files, async ({ a, b }, side, folder) => {
       const notes = {
         a: await readAnnotations(folder, 'a', predicts),
         b: await readAnnotations(folder, 'b', predicts),
       };
-      run.dependOn('corpus', [side, a.audio, b.audio, notes]);
-      return prepareAdapterExamples({ a: { ...a, ...notes.a }, b: { ...b, ...notes.b } }, config);
+      const people = await introduced(
+        { a: { ...a, ...notes.a }, b: { ...b, ...notes.b } },
+        speechTower,
+        (who) => findTranscript(folder, who),
+      );
+      const words = [people.a, people.b].flatMap((person) => person.words ?? []);
+      run.dependOn('corpus', [side, a.audio, b.audio, notes, ...words]);
+      return prepareAdapterExamples(people, config, await speech.load());
     });
     const examples = { training: sides.training.flat(), heldOut: sides.heldOut.flat() };
     await run.train((settings) => trainAdapter(device, config, examples, settings));

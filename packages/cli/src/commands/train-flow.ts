@@ -1,16 +1,18 @@
 import { basename, join, resolve } from 'node:path';
 import { isDeepStrictEqual } from 'node:util';
 import type { Device } from '@dyad/core-tensor';
-import type { Prepared } from '@dyad/dataset/node';
+import { findTranscript, type Prepared } from '@dyad/dataset/node';
 import {
   FlowModel,
   flowSchema,
+  hearsSpeech,
   prepareFlowExamples,
   trainFlow,
   type FlowConfig,
   type FlowCorpus,
 } from '@dyad/flow-dit';
 import { Codec, parseConfig } from '@dyad/rvq-vae';
+import { prosody, type SpeechTower } from '@dyad/speech';
 import { Option, type Command } from 'commander';
 import { checkpointPath } from '../animator.js';
 import { readSplit } from '../corpus.js';
@@ -18,12 +20,15 @@ import { readAs, readJson } from '../errors.js';
 import {
   annotated,
   flowConfigOptions,
+  introduced,
   readFlowConfig,
   readGestures,
   type FlowConfigOptions,
 } from '../flow/config.js';
 import { configOption, presetOption, refuseOptions, withDevice } from '../options.js';
 import { refuseToReplaceInputs } from '../outputs.js';
+import { speechOptions, type SpeechFlags } from '../speech/options.js';
+import { refuseUnusedWeights, trainedSpeech } from '../speech/speech.js';
 import { FIXED_BY_PREPARE, Run, type Folders } from '../training-run.js';
 import { addMemoryOptions, addRunOptions, type RunOptions } from '../training/options.js';
 import { storedExamples, storedGestures, withStoredThresholds } from '../training/stored.js';
@@ -41,11 +46,11 @@ export function addFlowTrainer(train: Command): void {
     .addOption(presetOption())
     .addOption(configOption());
   addMemoryOptions(flow);
-  for (const option of flowConfigOptions()) flow.addOption(option);
+  for (const option of [...flowConfigOptions(), ...speechOptions()]) flow.addOption(option);
   flow
     .addOption(
       new Option('--from <file>', 'a checkpoint to fine-tune, or "flow" for the starter').conflicts(
-        ['preset', 'config', 'generates', 'conditions', 'codec'],
+        ['preset', 'config', 'generates', 'conditions', 'codec', 'speechTower'],
       ),
     )
     .option('--weights <json>', "each conversation's weight in the loss, by name")
@@ -75,7 +80,7 @@ async function runFlow(corpus: string, options: FlowOptions, command: Command): 
         ? await readExamples(
             run,
             source,
-            earlier ?? (await readFlowConfig(options, device)),
+            earlier ? await fineTuning(earlier, options) : await startAnew(options, device),
             options,
             weights,
           )
@@ -89,19 +94,39 @@ async function runFlow(corpus: string, options: FlowOptions, command: Command): 
 
 type Configured = FlowCorpus & { config: FlowConfig };
 
+type Start = Pick<Configured, 'config' | 'codec'> & { tower: SpeechTower };
+
+async function startAnew(options: FlowOptions, device: Device): Promise<Start> {
+  const { speech, ...start } = await readFlowConfig(options, device);
+  return { ...start, tower: await speech.load() };
+}
+
+async function fineTuning(
+  { config, codec, device }: FlowModel,
+  flags: SpeechFlags,
+): Promise<Start> {
+  const named = hearsSpeech(config) ? config : { speechTower: prosody.name };
+  refuseUnusedWeights(flags, [named.speechTower], 'leave it out');
+  return { config, codec, tower: await trainedSpeech(named, flags, device) };
+}
+
 async function readExamples(
   run: Run,
   { split, files }: Folders,
-  { config, codec }: Pick<Configured, 'config' | 'codec'>,
+  { config, codec, tower }: Start,
   options: FlowOptions,
   weights: Map<string, number>,
 ): Promise<Configured> {
   const gestures = await readGestures(options.gestures, config, files);
   let bytes = 0;
   const sides = await readSplit(split, files, async (conversation, side, folder) => {
-    const people = await annotated(conversation, folder, config);
+    const people = await introduced(
+      await annotated(conversation, folder, config),
+      tower.name,
+      (who) => findTranscript(folder, who),
+    );
     run.dependOn('corpus', [side, people]);
-    const examples = await prepareFlowExamples(people, config, { codec });
+    const examples = await prepareFlowExamples(people, config, { codec, speech: tower });
     const tracks = new Set(examples.flatMap((example) => Object.values(example.tracks)));
     for (const { values } of tracks) bytes += values.byteLength;
     if (bytes > MAX_TRACK_BYTES) {
@@ -162,11 +187,20 @@ function trackSettings({
   face,
   fps,
   speechTower,
+  speechWeights,
   dynamism,
   conditions,
 }: FlowConfig): object {
   const widths = Object.entries(conditions).map(([name, { width }]) => [name, width] as const);
-  return { generates, face, fps, speechTower, dynamism, conditions: new Map(widths) };
+  return {
+    generates,
+    face,
+    fps,
+    speechTower,
+    speechWeights: speechWeights?.files,
+    dynamism,
+    conditions: new Map(widths),
+  };
 }
 
 async function readWeights(

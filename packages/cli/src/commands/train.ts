@@ -1,12 +1,15 @@
 import { isDeepStrictEqual } from 'node:util';
 import type { Split } from '@dyad/dataset';
+import { findTranscript, type Prepared } from '@dyad/dataset/node';
 import {
   dyaplexSchema,
+  layersHeard,
   prepareExample,
   tokenise,
   TokenLayout,
   trainDyaPlex,
   type DyaPlexConfig,
+  type Passage,
 } from '@dyad/dyaplex';
 import {
   Codec,
@@ -18,6 +21,7 @@ import {
   type Features,
 } from '@dyad/rvq-vae';
 import { toOwnFrame } from '@dyad/smplx';
+import { FRAME_SAMPLES } from '@dyad/speech';
 import { Command, Option } from 'commander';
 import { readSplit } from '../corpus.js';
 import { readAs } from '../errors.js';
@@ -30,6 +34,14 @@ import {
   type ConfigOptions,
 } from '../options.js';
 import { refuseToReplaceInputs } from '../outputs.js';
+import { speechOptions, type SpeechFlags } from '../speech/options.js';
+import {
+  chooseSpeech,
+  hearing,
+  readWeights,
+  speakerOf,
+  withChosenTower,
+} from '../speech/speech.js';
 import { Run, type Folders } from '../training-run.js';
 import { addMemoryOptions, addRunOptions, type RunOptions } from '../training/options.js';
 import { storedFeatures, storedPassages } from '../training/stored.js';
@@ -48,23 +60,29 @@ export const ABLATIONS = {
   'cross-rope': 'crossRope',
 } as const;
 
-interface TowerOptions extends Options {
+interface TowerOptions extends Options, SpeechFlags {
   codec: string;
   without?: keyof typeof ABLATIONS;
 }
 
 /** Unless it is prepared, the codec trains on motion held in memory, at 240 MB an hour. */
 const MAX_CODEC_HOURS = 24;
+/** And the tower on speech states held in memory: 15 minutes of all of PersonaPlex's. */
+const MAX_STATE_BYTES = 6e9;
 /** A crop outlasts the motion window by this many frames, so that the window is seen to slide. */
 const FRAMES_PAST_WINDOW = 10;
 
 export function trainCommand(): Command {
   const train = new Command('train').description('train a model on a corpus');
   addShared(train.command('codec').description('train the motion codec'), 32).action(runCodec);
-  addShared(train.command('dyaplex').description('train the motion tower on a codec'), 8)
+  const tower = addShared(
+    train.command('dyaplex').description('train the motion tower on a codec'),
+    8,
+  )
     .requiredOption('--codec <file>', 'the checkpoint that `dyad train codec` wrote')
     .addOption(new Option('--without <part>', 'an ablation').choices(Object.keys(ABLATIONS)))
     .action(runTower);
+  for (const option of speechOptions()) tower.addOption(option);
   addFlowTrainer(train);
   addAdapterTrainer(train);
   return train.addCommand(plotCommand());
@@ -87,14 +105,33 @@ async function configFor(
   const own = parseConfig(dyaplexSchema, source.config);
   if (!options.config && command.getOptionValueSource('preset') === 'default') return own;
   const asked = await readConfig(options);
-  const [held, needed] = [own, asked].map(
-    ({ codec, tower }) =>
-      `${featureWidth(codec)} motion features and ${tower.speechWidth} of "${tower.speechTower}"`,
-  );
+  const [held, needed] = [own, asked].map(({ codec }) => featureWidth(codec));
   if (held === needed) return asked;
   throw new Error(
-    `${source.folder}: It holds ${held}, and this configuration needs ${needed}; prepare the corpus with it.`,
+    `${source.folder}: It holds ${held} motion features, and this configuration needs ${needed}; prepare the corpus with it.`,
   );
+}
+
+/** A preset gives only sizes here. The shards say which speech tower it is, and with which weights. */
+function withStoredSpeech(
+  asked: DyaPlexConfig,
+  { folder, config }: Prepared,
+  options: Options,
+): DyaPlexConfig {
+  const { tower: own } = parseConfig(dyaplexSchema, config);
+  const weights = readWeights(own.speechWeights);
+  const refusal = (held: string, needed: string | number): Error =>
+    new Error(
+      `${folder}: It holds ${held}, and this configuration needs ${needed}; prepare the corpus with it.`,
+    );
+  if (options.config && asked.tower.speechTower !== own.speechTower)
+    throw refusal(`the states of "${own.speechTower}"`, `those of "${asked.tower.speechTower}"`);
+  if (weights && own.blocks < layersHeard(asked.tower, weights))
+    throw refusal(
+      `${own.blocks} of ${own.speechTower}'s layers`,
+      layersHeard(asked.tower, weights),
+    );
+  return hearing(asked, { name: own.speechTower, width: own.speechWidth, weights });
 }
 
 async function runCodec(corpus: string, options: Options, command: Command): Promise<void> {
@@ -131,8 +168,6 @@ async function runTower(corpus: string, options: TowerOptions, command: Command)
   refuseToReplaceInputs([options.out], [options.codec]);
   const run = await Run.open('dyaplex', corpus, options);
   const chosen = await configFor(run, options, command);
-  const tower = { ...chosen.tower };
-  if (options.without) tower[ABLATIONS[options.without]] = false;
   await withDevice(options.device, async (device) => {
     const { codec, file } = await readAs(options.codec, (file) => ({
       codec: Codec.load(device, file),
@@ -145,17 +180,44 @@ async function runTower(corpus: string, options: TowerOptions, command: Command)
       );
     }
     run.dependOn('codec', await codec.saveState());
-    const config = { codec: codec.config, tower };
+    const sizes = { codec: codec.config, tower: { ...chosen.tower } };
+    if (options.without) sizes.tower[ABLATIONS[options.without]] = false;
     const { source } = run;
-    const passages =
+    const { config, passages } =
       'split' in source
-        ? await readSplit(source.split, source.files, async ({ a, b }, side) => {
-            run.dependOn('corpus', [side, a, b]);
-            return tokenise(await prepareExample({ a, b }, config), codec);
-          })
-        : await storedPassages(source, codec, file);
+        ? await readPassages(run, source, sizes, codec, options)
+        : {
+            config: withStoredSpeech(sizes, source, options),
+            passages: await storedPassages(source, codec, file),
+          };
+    const { tower } = config;
     const windowFrames = Math.ceil(tower.motionWindow / new TokenLayout(config).stepLength);
     const { frames = windowFrames + FRAMES_PAST_WINDOW } = options;
     await run.train((settings) => trainDyaPlex(codec, tower, passages, { ...settings, frames }));
   });
+}
+
+async function readPassages(
+  run: Run,
+  { split, files }: Folders,
+  sizes: DyaPlexConfig,
+  codec: Codec,
+  flags: SpeechFlags,
+): Promise<{ config: DyaPlexConfig; passages: Split<Passage> }> {
+  const speech = await chooseSpeech(withChosenTower(sizes.tower, flags), flags, codec.device);
+  const config = hearing(sizes, speech);
+  const stepBytes = 4 * layersHeard(config.tower, speech) * speech.width;
+  let bytes = 0;
+  const passages = await readSplit(split, files, async ({ a, b }, side, folder) => {
+    if ((bytes += (stepBytes * b.audio.length) / FRAME_SAMPLES) > MAX_STATE_BYTES) {
+      throw new Error(
+        `The corpus passes ${MAX_STATE_BYTES / 1e9} GB of speech states here; train on what dyad data prepare makes of it.`,
+      );
+    }
+    const voices = { a: a.audio, b: b.audio };
+    const speaker = await speakerOf(speech.name, voices, 'b', () => findTranscript(folder, 'b'));
+    run.dependOn('corpus', [side, a, b, ...(speaker.words ?? [])]);
+    return tokenise(await prepareExample({ a, b }, config, await speech.load(), speaker), codec);
+  });
+  return { config, passages };
 }

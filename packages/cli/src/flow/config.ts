@@ -14,6 +14,7 @@ import {
   FLOW_PRESETS,
   flowSchema,
   gestureExample,
+  hearsSpeech,
   usualConditions,
   type FlowConfig,
   type FlowExample,
@@ -24,9 +25,19 @@ import type { Motion } from '@dyad/smplx';
 import { prosody } from '@dyad/speech';
 import { Option } from 'commander';
 import { readAs, readJson } from '../errors.js';
-import type { ConfigOptions } from '../options.js';
+import { refuseOptions, type ConfigOptions } from '../options.js';
+import { speechOptions, type SpeechFlags } from '../speech/options.js';
+import {
+  chooseSpeech,
+  PROSODY,
+  speakerOf,
+  withChosenTower,
+  type NamedTower,
+  type Speech,
+  type Transcript,
+} from '../speech/speech.js';
 
-export interface FlowConfigOptions extends ConfigOptions {
+export interface FlowConfigOptions extends ConfigOptions, SpeechFlags {
   generates?: string[];
   conditions?: string[];
   codec?: string;
@@ -52,22 +63,51 @@ export const flowConfigOptions = (): Option[] => [
   ),
 ];
 
+/** `earlier` is the tower of any shards that are there, which need not be loaded to be described. */
 export async function readFlowConfig(
   options: FlowConfigOptions,
   device: Device,
-): Promise<{ config: FlowConfig; codec?: Codec }> {
+  earlier?: NamedTower,
+): Promise<{ config: FlowConfig; codec?: Codec; speech: Speech }> {
   const codec =
     options.codec === undefined
       ? undefined
       : await readAs(options.codec, (bytes) => Codec.load(device, bytes));
   const complete = (config: unknown): FlowConfig =>
     parseConfig(flowSchema, { ...(config as object), codec: codec?.config });
-  if (options.config) return { config: await readJson(options.config, complete), codec };
+  const asked = options.config
+    ? await readJson(options.config, complete)
+    : complete(fromPreset(options, codec));
 
+  const named = withChosenTower(asked, options);
+  const isDeaf = !hearsSpeech(asked);
+  if (isDeaf) refuseOptions(options, speechOptions(), 'is for a model that has a speech condition');
+  if (named.speechTower === prosody.name && Object.keys(asked.conditions).some(isTokens))
+    throw new Error('prosody has no tokens; pass --speech-tower mimi, or the condition "speech".');
+  const speech = isDeaf ? PROSODY : await chooseSpeech(named, options, device, earlier);
+  const conditions = Object.entries(asked.conditions).map(([name, spec]) => [
+    name,
+    isStates(name) ? { ...spec, width: speech.width } : spec,
+  ]);
+  const config = complete({
+    ...named,
+    speechWeights: speech.weights,
+    conditions: Object.fromEntries(conditions),
+  });
+  return { config, codec, speech };
+}
+
+/** Whether a condition is a speech tower's last layer, and whether it is its tokens. */
+export const isStates = (name: string): boolean => /^(own)?speech$/i.test(name);
+const isTokens = (name: string): boolean => /^(own)?speechTokens$/i.test(name);
+
+function fromPreset(options: FlowConfigOptions, codec?: Codec): object {
   const preset = FLOW_PRESETS[options.preset];
   const usual = usualConditions({ codec: codec?.config });
-  // The command hears speech through the one tower that needs no weights, and has no tokens.
-  const inPreset = Object.keys(preset.conditions).map((name) => name.replace('Tokens', ''));
+  // Without tokens, states take their place.
+  const inPreset = Object.keys(preset.conditions).map((name) =>
+    options.speechTower === prosody.name ? name.replace('Tokens', '') : name,
+  );
   const { generates = preset.generates } = options;
   const applies = (name: string): boolean =>
     generates.includes('body') || !['arms', 'gesture'].includes(name);
@@ -82,14 +122,14 @@ export async function readFlowConfig(
     );
   });
   const usesFace = [...generates, ...names].some((name) => /face|headRotation/i.test(name));
-  const config = complete({
+  const withoutTokens = names.some(isStates) ? preset.speechTower : prosody.name;
+  return {
     ...preset,
     generates,
     face: usesFace ? FLOW_PRESETS.paper.face : undefined,
-    speechTower: prosody.name,
+    speechTower: names.some(isTokens) ? FLOW_PRESETS.paper.speechTower : withoutTokens,
     conditions: Object.fromEntries(conditions),
-  });
-  return { config, codec };
+  };
 }
 
 export async function readGestures(
@@ -136,5 +176,18 @@ export async function annotated(
   return {
     a: { ...a, ...(await readAnnotations(folder, 'a', names)) },
     b: { ...b, ...(await readAnnotations(folder, 'b', names)) },
+  };
+}
+
+/** Both people with what the tower is told of each, since each is B in a pass of their own. */
+export async function introduced(
+  { a, b }: Record<'a' | 'b', Performer>,
+  tower: string,
+  transcriptOf: (who: 'a' | 'b') => ReturnType<Transcript>,
+): Promise<Record<'a' | 'b', Performer>> {
+  const voices = { a: a.audio, b: b.audio };
+  return {
+    a: { ...a, ...(await speakerOf(tower, voices, 'a', () => transcriptOf('a'))) },
+    b: { ...b, ...(await speakerOf(tower, voices, 'b', () => transcriptOf('b'))) },
   };
 }

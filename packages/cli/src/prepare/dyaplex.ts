@@ -2,12 +2,22 @@
 import type { Device } from '@dyad/core-tensor';
 import type { Person } from '@dyad/dataset';
 import { codecId, stretchesOf, type Shard, type ShardPlan } from '@dyad/dataset/node';
-import { encodeExample, encodeTokens, prepareExample, type DyaPlexConfig } from '@dyad/dyaplex';
+import {
+  encodeExample,
+  encodeTokens,
+  layersHeard,
+  prepareExample,
+  prepareMotion,
+  speechStates,
+  type DyaPlexConfig,
+} from '@dyad/dyaplex';
 import { Codec, featureWidth, FRAMES_PER_STEP, type Features } from '@dyad/rvq-vae';
 import { readAs } from '../errors.js';
+import { hearing, speakerOf, type Speech } from '../speech/speech.js';
 import type { ShardMaker } from './maker.js';
 
-export function dyaplexMaker(config: DyaPlexConfig): ShardMaker {
+export function dyaplexMaker(sizes: DyaPlexConfig, speech: Speech): ShardMaker {
+  const config = hearing(sizes, speech);
   const width = featureWidth(config.codec);
   const stepSize = FRAMES_PER_STEP * width;
   const faceWidth = config.codec.parts.find(({ face }) => face)?.face;
@@ -18,13 +28,23 @@ export function dyaplexMaker(config: DyaPlexConfig): ShardMaker {
   });
   return {
     config,
-    // The models' sizes do not change a shard, so one folder serves them all.
-    settings: { features: width, speechTower: config.tower.speechTower },
-    async shardOf({ name, a, b }, { folder }) {
-      const example = await prepareExample(
-        folder ? { a, b } : { a: fitted(a), b: fitted(b) },
-        config,
-      );
+    speech,
+    // The models' sizes change no shard but by the layers that are heard, so one folder serves many.
+    settings: {
+      features: width,
+      speechTower: speech.name,
+      speechWeights: speech.weights,
+      speechLayers: speech.weights && layersHeard(config.tower, speech),
+    },
+    async shardOf({ name, a, b }, pair) {
+      const people = pair.folder ? { a, b } : { a: fitted(a), b: fitted(b) };
+      const tower = await speech.load();
+      const voices = { a: a.audio, b: b.audio };
+      const speaker = await speakerOf(tower.name, voices, 'b', () => pair.b.transcript());
+      // A speech model's states are too many to hold, and go to the shard as they come.
+      const example = speech.weights
+        ? prepareMotion(people, config)
+        : await prepareExample(people, config, tower);
       const stretches = example.motion.map(({ valid }) => stretchesOf(valid));
       const tracks = example.motion.flatMap(({ values }, who) =>
         stretches[who].map(([start, end]) => ({
@@ -35,6 +55,9 @@ export function dyaplexMaker(config: DyaPlexConfig): ShardMaker {
       );
       return {
         bytes: encodeExample(example, config, name),
+        states: speech.weights && {
+          speech: speechStates(people, example.frames, config, tower, speaker),
+        },
         frames: example.frames,
         stretches,
         tracks,

@@ -2,16 +2,25 @@
 import { readFile } from 'node:fs/promises';
 import type { Device } from '@dyad/core-tensor';
 import type { Person } from '@dyad/dataset';
-import { codecId, type MotionFileOptions, type Recording } from '@dyad/dataset/node';
+import { codecId, type MotionFileOptions, type Recording, type States } from '@dyad/dataset/node';
 import {
   curveNames,
   encodeFlowExamples,
   prepareFlowExamples,
   type Curve,
   type FlowConfig,
+  type FlowExample,
   type Performer,
 } from '@dyad/flow-dit';
-import { annotated, readFlowConfig, readGestures, type FlowConfigOptions } from '../flow/config.js';
+import {
+  annotated,
+  introduced,
+  isStates,
+  readFlowConfig,
+  readGestures,
+  type FlowConfigOptions,
+} from '../flow/config.js';
+import type { NamedTower } from '../speech/speech.js';
 import { GESTURE_CODEC_FILE, GESTURES_FILE, type ShardMaker } from './maker.js';
 
 /** The array and the column in which Seamless has each curve. */
@@ -27,14 +36,16 @@ export async function flowMaker(
   options: FlowConfigOptions,
   files: MotionFileOptions,
   device: Device,
+  earlier?: NamedTower,
 ): Promise<ShardMaker> {
-  const { config, codec } = await readFlowConfig(options, device);
+  const { config, codec, speech } = await readFlowConfig(options, device, earlier);
   const gestures = await readGestures(options.gestures, config, files);
   const codecFile = options.codec === undefined ? undefined : await readFile(options.codec);
   const { generates, conditions, fps, face, speechTower, dynamism } = config;
   const specs = Object.entries(conditions);
   return {
     config,
+    speech,
     // The network's sizes do not change a shard, so one folder serves them all.
     settings: {
       generates,
@@ -42,6 +53,7 @@ export async function flowMaker(
       fps,
       face,
       speechTower,
+      speechWeights: speech.weights,
       dynamism,
       codec: codecFile && codecId(codecFile),
     },
@@ -61,9 +73,15 @@ export async function flowMaker(
             a: await withCurves(conversation.a, pair.a, config),
             b: await withCurves(conversation.b, pair.b, config),
           };
-      const examples = await prepareFlowExamples(people, config, { codec });
+      const examples = await prepareFlowExamples(
+        await introduced(people, speech.name, (who) => pair[who]?.transcript()),
+        config,
+        { codec, speech: await speech.load() },
+      );
+      const [plain, states] = speech.weights ? takeStates(examples) : [examples];
       return {
-        bytes: encodeFlowExamples(examples, conversation.name),
+        bytes: encodeFlowExamples(plain, conversation.name),
+        states,
         frames: examples[0].frames,
         tracks: examples.flatMap(({ tracks }) =>
           Object.entries(tracks).map(([name, track]) => ({ name, ...track })),
@@ -71,6 +89,18 @@ export async function flowMaker(
       };
     },
   };
+}
+
+/** The examples without a speech model's states, and those under their names in a shard. */
+function takeStates(examples: FlowExample[]): [FlowExample[], Record<string, States>] {
+  const states: Record<string, States> = {};
+  const plain = examples.map((example, who) => {
+    const tracks = Object.entries(example.tracks);
+    for (const [name, { frames, width, values }] of tracks.filter(([name]) => isStates(name)))
+      states[`${who}.${name}`] = { shape: [frames, width], values: [values] };
+    return { ...example, tracks: Object.fromEntries(tracks.filter(([name]) => !isStates(name))) };
+  });
+  return [plain, states];
 }
 
 /** Seamless's own estimates of emotion and gaze. They and the face are unknown wherever it lost the face. */

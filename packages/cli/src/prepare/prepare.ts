@@ -3,7 +3,13 @@ import { readFile } from 'node:fs/promises';
 import { basename, resolve } from 'node:path';
 import type { DeviceKind } from '@dyad/core-tensor';
 import { ALONE, shareOf, type Rank } from '@dyad/dataset';
-import { writeShards, type Pair, type ShardSource, type WrittenShards } from '@dyad/dataset/node';
+import {
+  preparedSettings,
+  writeShards,
+  type Pair,
+  type ShardSource,
+  type WrittenShards,
+} from '@dyad/dataset/node';
 import { flowConfigOptions, type FlowConfigOptions } from '../flow/config.js';
 import { readMotionOptions, refuseUnusedMap, type MotionFlags } from '../motion-files.js';
 import { readConfig, refuseOptions, withDevice } from '../options.js';
@@ -11,6 +17,7 @@ import type { PairFlags } from '../pair-options.js';
 import { stampOfPair, usePair } from '../pairs.js';
 import { digestOf } from '../parts.js';
 import { withProgress } from '../progress.js';
+import { chooseSpeech, PROSODY, refuseUnusedWeights, withChosenTower } from '../speech/speech.js';
 import { dyaplexMaker, readTokeniser } from './dyaplex.js';
 import { flowMaker } from './flow.js';
 import { GESTURE_CODEC_FILE, GESTURES_FILE, type ShardMaker } from './maker.js';
@@ -32,8 +39,17 @@ export async function prepareCorpus(
 ): Promise<WrittenShards> {
   const files = await readMotionOptions(options);
 
-  const write = async ({ shardOf, settings, ...maker }: ShardMaker): Promise<WrittenShards> => {
-    const sides = await chooseSides(corpus, options);
+  // Before any weights are downloaded, so that a mistake in the corpus shows at once.
+  const sides = await chooseSides(corpus, options);
+  const { speechTower, speechWeights } = await preparedSettings(options.out);
+  const earlier = { speechTower: String(speechTower), speechWeights };
+
+  const write = async ({
+    shardOf,
+    settings,
+    speech,
+    ...maker
+  }: ShardMaker): Promise<WrittenShards> => {
     const { smoothing, dropped } = sides;
     const smooth = smoothing.training === smoothing.heldOut ? smoothing.training : smoothing;
     const sources = sourcesOf(sides);
@@ -47,8 +63,11 @@ export async function prepareCorpus(
       settings: { ...settings, smooth, up, hands, map, bodyModel },
       sources,
       dropped,
-      make: ({ pair, side }: Source) =>
-        usePair(pair, { files, smoothing: smoothing[side] }, (read) => shardOf(read, pair)),
+      async make({ pair, side }: Source) {
+        // Outside of the pair, which would be dropped for a failure to load.
+        await speech.load();
+        return usePair(pair, { files, smoothing: smoothing[side] }, (read) => shardOf(read, pair));
+      },
     };
     const written = await withProgress('Preparing', shareOf(sources, rank).length, (onProgress) =>
       writeShards(options.out, plan, { rank, force: options.force, onProgress }),
@@ -59,16 +78,21 @@ export async function prepareCorpus(
 
   if (options.model === 'flow')
     return withDevice(options.device, async (device) =>
-      write(await flowMaker(options, files, device)),
+      write(await flowMaker(options, files, device, earlier)),
     );
   const forFlow = flowConfigOptions().filter(({ long }) => long !== '--codec');
   refuseOptions(options, forFlow, 'is for a flow model; add --model flow');
   const { codec } = options;
   const config = await readConfig(options);
-  if (codec === undefined) return write(dyaplexMaker(config));
-  return withDevice(options.device, async (device) =>
-    write({ ...dyaplexMaker(config), tokeniser: await readTokeniser(codec, config, device) }),
-  );
+  const named = withChosenTower(config.tower, options);
+  refuseUnusedWeights(options, [named.speechTower], 'add --speech-tower, or leave it out');
+  if (codec === undefined && named.speechTower === PROSODY.name)
+    return write(dyaplexMaker(config, PROSODY));
+  return withDevice(options.device, async (device) => {
+    const tokeniser = codec === undefined ? undefined : await readTokeniser(codec, config, device);
+    const speech = await chooseSpeech(named, options, device, earlier);
+    return write({ ...dyaplexMaker(config, speech), tokeniser });
+  });
 }
 
 interface Source extends ShardSource {

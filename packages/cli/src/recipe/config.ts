@@ -1,8 +1,10 @@
 // A recipe's file, laid over its preset.
+import { PRECISIONS } from '@dyad/core-tensor';
 import { dyaplexSchema } from '@dyad/dyaplex';
 import { parseConfig } from '@dyad/rvq-vae';
 import * as z from 'zod';
 import { ABLATIONS } from '../commands/train.js';
+import { TOWER_NAMES } from '../speech/options.js';
 import { RECIPE_PRESETS, type RecipePreset } from './presets.js';
 
 const namesOf = <Table extends object>(table: Table): (keyof Table & string)[] =>
@@ -38,6 +40,14 @@ const recipeSchema = z.strictObject({
   seed: z.int().optional(),
   device: z.string().optional(),
   model: z.strictObject({ codec: fields, tower: fields }).default({}),
+  /** The speech tower in place of the preset's, and its weights in place of the published ones. */
+  speech: z
+    .strictObject({
+      tower: z.enum(TOWER_NAMES).optional(),
+      weights: path.optional(),
+      precision: z.enum(PRECISIONS).optional(),
+    })
+    .default({}),
   /** For every command that reads the corpus, so that a model is scored on what it learned from. */
   read: flags,
   prepare: flags,
@@ -52,9 +62,10 @@ export type Recipe = Omit<z.infer<typeof recipeSchema>, keyof RecipePreset> & Re
 export function parseRecipe(json: unknown): Recipe {
   const given = parseConfig(recipeSchema, json);
   const preset: RecipePreset = RECIPE_PRESETS[given.preset];
+  const { tower: speechTower } = given.speech;
   const model = {
     codec: { ...preset.model.codec, ...given.model.codec },
-    tower: { ...preset.model.tower, ...given.model.tower },
+    tower: { ...preset.model.tower, ...given.model.tower, ...(speechTower && { speechTower }) },
   };
   return {
     ...given,

@@ -1,6 +1,5 @@
 // What a recipe leaves unsaid. docs/recipe.md works out what each preset needs.
 import { PRESETS, type DyaPlexConfig } from '@dyad/dyaplex';
-import { prosody } from '@dyad/speech';
 
 /** A command's options by name, as in `{ learningRate: 0.001, recompute: true }`. */
 export type Flags = Record<string, string | number | boolean | string[] | undefined>;
@@ -14,8 +13,6 @@ export interface RecipePreset {
 
 const { paper, starter } = PRESETS;
 const [upper, hands, lower] = paper.codec.parts;
-/** The command hears speech through the one tower that needs no weights. */
-const hearing = { speechTower: prosody.name, speechWidth: prosody.width };
 
 export const RECIPE_PRESETS = {
   starter: { trainer: 'node', model: starter, codec: { batch: 32 }, tower: { batch: 8 } },
@@ -58,7 +55,7 @@ export const RECIPE_PRESETS = {
   },
   paper: {
     trainer: 'pytorch',
-    model: { codec: paper.codec, tower: { ...paper.tower, ...hearing } },
+    model: paper,
     codec: { steps: 100_000, batch: 256, frames: 32, learningRate: 2e-4, reportEvery: 2000 },
     tower: {
       steps: 30_000,

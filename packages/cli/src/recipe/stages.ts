@@ -23,7 +23,7 @@ const kebab = (name: string): string =>
 
 /** Options that choose the files, or what becomes of them. */
 const RESERVED =
-  /^(out|model|config|preset|codec|without|partner|shuffled|report|format|json|resume|force|help)$/;
+  /^(out|model|config|preset|codec|without|partner|shuffled|report|format|json|resume|force|help|speechTower)$/;
 
 function argsOf(...layers: Flags[]): string[] {
   const flags = new Map(
@@ -57,13 +57,14 @@ export function stagesOf(
     };
   });
 
+  const speech = { speechWeights: recipe.speech.weights, speechPrecision: recipe.speech.precision };
   const prepare = (more: Flags = {}): Stage => ({
     section: 'prepare',
     args: [
       'data',
       'prepare',
       corpus,
-      ...argsOf({ out: prepared, config, device }, read, recipe.prepare, more, { force }),
+      ...argsOf({ out: prepared, config, device }, speech, read, recipe.prepare, more, { force }),
     ],
     output: prepared,
   });
@@ -82,9 +83,16 @@ export function stagesOf(
     args: [
       'animate',
       test,
-      ...argsOf({ out, model, partner, seconds, seed, device }, read, { split }, recipe.animate, {
-        force: true,
-      }),
+      ...argsOf(
+        { out, model, partner, seconds, seed, device },
+        speech,
+        read,
+        { split },
+        recipe.animate,
+        {
+          force: true,
+        },
+      ),
     ],
     output: out,
     models: [model],
