@@ -15,12 +15,20 @@ export const PASS_FRAMES = 32;
 /** Runs half of Mimi: a lone frame, as a live stream brings them, is replayed from a recording. */
 class Passes<Output> {
   private single?: { input: Tensor; frame: Recording<Tensor> };
+  private latest: Promise<unknown> = Promise.resolve();
 
   constructor(
     private readonly device: Device,
     private readonly half: MimiHalf<Output>,
     private readonly pick: (output: Output) => Tensor,
   ) {}
+
+  /** After all earlier work, so that a callback of a microphone need not wait for its last call. */
+  inTurn<Result>(work: () => Result | Promise<Result>): Promise<Result> {
+    const result = this.latest.then(work);
+    this.latest = result.catch(() => {});
+    return result;
+  }
 
   run(frames: number, values: TensorData, shape: Shape): Promise<TensorData> {
     const { device } = this;
@@ -35,7 +43,7 @@ class Passes<Output> {
   }
 
   reset(): void {
-    this.half.reset();
+    void this.inTurn(() => this.half.reset());
   }
 
   dispose(): void {
@@ -50,7 +58,7 @@ export interface EncodingOptions {
   sampleRate?: number;
 }
 
-/** Audio to codes. Await each call before the next. */
+/** Audio to codes. Calls take effect in their order, awaited or not. */
 export class EncodingStream {
   private readonly passes;
   private readonly resamplers: Resampler[];
@@ -82,8 +90,8 @@ export class EncodingStream {
   }
 
   /** Fills the last frame with silence and gives its codes. The stream is then as new. */
-  async end(): Promise<Int32Array[]> {
-    const codes = await this.encode((resampler) => resampler.flush(), Math.ceil);
+  end(): Promise<Int32Array[]> {
+    const codes = this.encode((resampler) => resampler.flush(), Math.ceil);
     this.passes.reset();
     return codes;
   }
@@ -92,14 +100,17 @@ export class EncodingStream {
     this.passes.dispose();
   }
 
-  private async encode(
+  private encode(
     next: (resampler: Resampler, channel: number) => Float32Array,
     round: (frames: number) => number,
   ): Promise<Int32Array[]> {
     const audio = this.resamplers.map((each, i) => concat([this.waiting[i], next(each, i)]));
     const total = round(audio[0].length / FRAME_SAMPLES);
     this.waiting = audio.map((samples) => samples.slice(total * FRAME_SAMPLES));
+    return this.passes.inTurn(() => this.run(audio, total));
+  }
 
+  private async run(audio: Float32Array[], total: number): Promise<Int32Array[]> {
     const codes = audio.map(() => new Int32Array(total * this.codebooks));
     for (let first = 0; first < total; first += this.framesPerPass) {
       const frames = Math.min(this.framesPerPass, total - first);
@@ -115,7 +126,7 @@ export class EncodingStream {
   }
 }
 
-/** One voice's codes to audio. Await each call before the next. */
+/** One voice's codes to audio. Calls take effect in their order, awaited or not. */
 export class DecodingStream {
   private readonly passes;
   private readonly config;
@@ -137,15 +148,7 @@ export class DecodingStream {
       if (Number.isInteger(code) && code >= 0 && code < codebookSize) return code;
       throw new Error(`Mimi's codes are integers from 0 to ${codebookSize - 1}, and not ${code}.`);
     });
-
-    const audio = new Float32Array(total * FRAME_SAMPLES);
-    for (let first = 0; first < total; first += PASS_FRAMES) {
-      const frames = Math.min(PASS_FRAMES, total - first);
-      const input = checked.subarray(first * codebooks, (first + frames) * codebooks);
-      const samples = await this.passes.run(frames, input, [1, frames, codebooks]);
-      audio.set(samples, first * FRAME_SAMPLES);
-    }
-    return audio;
+    return this.passes.inTurn(() => this.run(checked, total));
   }
 
   /** Makes the stream as new, for another clip. */
@@ -155,5 +158,17 @@ export class DecodingStream {
 
   dispose(): void {
     this.passes.dispose();
+  }
+
+  private async run(codes: Int32Array, total: number): Promise<Float32Array> {
+    const { codebooks } = this.config;
+    const audio = new Float32Array(total * FRAME_SAMPLES);
+    for (let first = 0; first < total; first += PASS_FRAMES) {
+      const frames = Math.min(PASS_FRAMES, total - first);
+      const input = codes.subarray(first * codebooks, (first + frames) * codebooks);
+      const samples = await this.passes.run(frames, input, [1, frames, codebooks]);
+      audio.set(samples, first * FRAME_SAMPLES);
+    }
+    return audio;
   }
 }
