@@ -12,7 +12,7 @@ export interface DeviceOptions {
   kind?: DeviceKind;
   /**
    * `adapter`, the default, asks WebGPU for the largest buffers that the adapter allows, and
-   * `default` for WebGPU's default ones. Numbers lower the device's own limits.
+   * `default` for WebGPU's default ones. An object lowers `device.limits`.
    */
   limits?: 'adapter' | 'default' | Partial<Limits>;
   /** A WebGPU implementation to use in place of the platform's. */
@@ -32,6 +32,8 @@ export interface Platform {
   findGpu(): Promise<GPU | Obstacle>;
   /** How to get a hardware adapter. */
   adapterAdvice: string;
+  /** The machine's memory, where that can be known. */
+  hostBytes?(): number;
 }
 
 type Opened = { backend: Backend; info: DeviceInfo };
@@ -103,7 +105,13 @@ export async function createDeviceOn(platform: Platform, options: DeviceOptions)
       throw new Error(`limits.${name} is ${bytes}: give a number of bytes above 0.`);
   }
   const { backend, info } = await open(platform, options);
-  return new Device(options.guards ? new GuardedBackend(backend) : backend, info, limits);
+  // These GPUs draw on the machine's memory, and grant more than there is.
+  const shared = info.software || /^apple/i.test(info.name);
+  const memoryBytes = limits.memoryBytes ?? (shared ? platform.hostBytes?.() : undefined);
+  return new Device(options.guards ? new GuardedBackend(backend) : backend, info, {
+    ...limits,
+    memoryBytes,
+  });
 }
 
 const BROWSER: Platform = {

@@ -30,7 +30,7 @@ export interface Counters {
 }
 
 export interface Limits {
-  /** The bytes of the largest tensor. A `PackedMatrix` splits itself to stay within them. */
+  /** The bytes of one binding, within which a `PackedMatrix` keeps each of its parts. */
   readonly tensorBytes: number;
   /** The bytes that `expectRoom` lets all tensors take together. */
   readonly memoryBytes: number;

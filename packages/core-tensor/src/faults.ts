@@ -8,6 +8,6 @@ export const FAULT_MESSAGES: Readonly<Record<number, string>> = {
   3: 'sample: the logits are not finite; check the weights and the inputs for NaN.',
   4: 'AdamW: the gradient is not finite, so the parameters were left as they were; lower the learning rate, or check the data for NaN.',
   5: 'KvCache: a slot is negative; pass `slots` when appending hidden (negative) positions.',
-  6: 'PackedMatrix: a weight is not finite, or is past 1e30; the checkpoint is damaged, so download or save it again.',
+  6: 'A weight is not finite, or is past 1e30; the checkpoint is damaged, so download or save it again.',
   7: 'A weight, key or value does not fit in f16, which ends at 65504; use the precision bf16.',
 };

@@ -37,7 +37,8 @@ export {
 export { linear, matmul, type Band, type MatmulOptions } from './ops/matmul/matmul.js';
 export { nearestCode } from './ops/nearest-code/nearest-code.js';
 export { loadMatrix, streamMatrix, type MatrixOptions } from './ops/packed/load.js';
-export { PackedMatrix, type StoredRows } from './ops/packed/packed.js';
+export { PackedMatrix } from './ops/packed/packed.js';
+export type { StoredRows } from './ops/packed/rows.js';
 export {
   packedBytes,
   PRECISIONS,

@@ -126,6 +126,11 @@ test('Chromium decodes the same tokens on both back ends as Node', async (contex
     page.evaluate('entry.run()'),
   );
   expect(found).toEqual(
-    ['wasm', 'webgpu'].map((kind) => ({ kind, tokens: expected, slopes: [2, 4] })),
+    ['wasm', 'webgpu'].map((kind) => ({
+      kind,
+      tokens: expected,
+      slopes: [2, 4],
+      packed: [15, 30],
+    })),
   );
 });

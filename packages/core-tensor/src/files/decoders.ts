@@ -26,7 +26,7 @@ function narrow(values: Uint32Array | BigInt64Array | BigUint64Array, name: stri
     const value = Number(values[i]);
     if ((value | 0) === value) return value;
     throw new Error(
-      `The tensor "${name}" holds ${values[i]}, which does not fit in int32: store it as floats.`,
+      `The tensor ${JSON.stringify(name)} holds ${values[i]}, which does not fit in int32: store it as floats.`,
     );
   });
 }

@@ -82,6 +82,12 @@ function parseJson(text: Uint8Array): Record<string, unknown> {
   }
 }
 
+/** The format allows only texts in the metadata. */
+function textsOf(metadata: unknown): Record<string, string> {
+  const entries = typeof metadata === 'object' ? Object.entries(metadata ?? {}) : [];
+  return Object.fromEntries(entries.filter(([, value]) => typeof value === 'string'));
+}
+
 /** Reads the bytes up to `headerEnd`, and checks that each tensor has its own part of the file. */
 export function parseHeader(bytes: Uint8Array, size: number): Header {
   const { __metadata__: metadata, ...entries } = parseJson(bytes.subarray(LENGTH_BYTES));
@@ -95,5 +101,5 @@ export function parseHeader(bytes: Uint8Array, size: number): Header {
     reached = Math.max(reached, end);
   }
   if (reached > size) throw truncated(reached, size);
-  return { places, metadata: (metadata ?? {}) as Record<string, string> };
+  return { places, metadata: textsOf(metadata) };
 }

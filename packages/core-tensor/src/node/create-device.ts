@@ -1,5 +1,6 @@
 import { execFile } from 'node:child_process';
 import { createRequire } from 'node:module';
+import { totalmem } from 'node:os';
 import { pathToFileURL } from 'node:url';
 import { createDeviceOn, NO_ADAPTER, type DeviceOptions, type Platform } from '../create-device.js';
 import type { Device } from '../device.js';
@@ -49,6 +50,7 @@ const NODE: Platform = {
     }
   },
   adapterAdvice: ADAPTER_ADVICE,
+  hostBytes: () => Math.min(totalmem(), process.constrainedMemory() || Infinity),
 };
 
 /** Opens a device, with WebGPU from Dawn. `device.info` says which, and why. */

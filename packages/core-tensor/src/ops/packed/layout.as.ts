@@ -8,7 +8,8 @@ export const BLOCK = 32;
 
 /** The address of block `index`. */
 export function blockAt(format: i32, words: usize, index: i32): usize {
-  return words + <usize>index * (format == F32 ? 128 : format < Q8 ? 64 : format == Q8 ? 32 : 16);
+  const bytes = format == Q4 ? 16 : format == Q8 ? 32 : format == F32 ? 128 : 64;
+  return words + <usize>index * bytes;
 }
 
 /** Quad n of a block before its grid is applied: the levels, or the floats themselves. */

@@ -1,12 +1,13 @@
 import type { Device } from '../../device.js';
 import type { SafetensorsFile } from '../../files/safetensors-file.js';
+import { mismatch } from '../../operation.js';
 import { asRows, type Shape } from '../../shape.js';
 import { expectBand, type Band } from '../matmul/matmul.js';
-import { PackedMatrix, type StoredRows } from './packed.js';
-import type { Precision } from './precision.js';
+import { PackedMatrix } from './packed.js';
+import type { FloatPrecision, Precision } from './precision.js';
+import { countValues, rowsPerPiece, type StoredRows } from './rows.js';
 
-/** The values that are read, uploaded and packed at a time. */
-const PIECE_VALUES = 2 ** 22;
+type Piece = Float32Array | StoredRows;
 
 export interface MatrixOptions {
   precision: Precision;
@@ -24,36 +25,36 @@ export interface MatrixOptions {
 export async function streamMatrix(
   device: Device,
   shape: Shape,
-  read: (start: number, end: number) => Promise<Float32Array | StoredRows>,
-  { precision, onProgress, signal }: Omit<MatrixOptions, 'rows'>,
+  read: (start: number, end: number) => Promise<Piece>,
+  { precision, onProgress, signal, name }: Omit<MatrixOptions, 'rows'> & { name?: string },
 ): Promise<PackedMatrix> {
   const matrix = new PackedMatrix(device, shape, precision);
   const [rows, width] = shape;
-  const step = Math.max(
-    1,
-    Math.floor(Math.min(PIECE_VALUES, device.limits.tensorBytes / 4) / width),
-  );
+  const step = rowsPerPiece(device, width);
+  const endOf = (start: number): number => Math.min(start + step, rows);
+
+  async function pack(piece: Piece, start: number): Promise<void> {
+    const values = (endOf(start) - start) * width;
+    if (countValues(piece) !== values)
+      throw mismatch('streamMatrix', `${values} values from row ${start}`, {
+        values: countValues(piece),
+      });
+    matrix.write(piece, start);
+    // A GPU's queue holds a copy of each upload until it has run. This also throws for bad weights.
+    await device.read([]).catch((cause: Error) => {
+      throw name ? new Error(`Loading "${name}": ${cause.message}`, { cause }) : cause;
+    });
+    onProgress?.(values);
+  }
+
   try {
-    let piece: Awaited<ReturnType<typeof read>> | undefined = await read(0, Math.min(step, rows));
-    for (let start = 0; piece; start += step) {
+    let packing: Promise<void> | undefined;
+    for (let start = 0; start < rows; start += step) {
+      const [piece] = await Promise.all([read(start, endOf(start)), packing]);
       signal?.throwIfAborted();
-      const end = Math.min(start + step, rows);
-      const size =
-        'bytes' in piece
-          ? piece.bytes.byteLength / (piece.precision === 'f32' ? 4 : 2)
-          : piece.length;
-      if (size !== (end - start) * width)
-        throw new Error(
-          `streamMatrix: rows ${start} to ${end} of ${matrix} hold ${(end - start) * width} values, but got ${size}.`,
-        );
-      const next = end < rows ? read(end, Math.min(end + step, rows)) : undefined;
-      // A queue holds a copy of each upload until it has run, so wait for it.
-      const packed = (async (rows) => void (await matrix.write(rows, start).device.read([])))(
-        piece,
-      );
-      [piece] = await Promise.all([next, packed]);
-      onProgress?.(size);
+      packing = pack(piece, start);
     }
+    await packing;
     return matrix;
   } catch (error) {
     matrix.dispose();
@@ -61,7 +62,7 @@ export async function streamMatrix(
   }
 }
 
-const STORED: Readonly<Record<string, StoredRows['precision']>> = {
+const STORED: Readonly<Record<string, FloatPrecision>> = {
   F32: 'f32',
   F16: 'f16',
   BF16: 'bf16',
@@ -87,5 +88,5 @@ export async function loadMatrix(
     precision,
     bytes: await file.bytes(name, (first + start) * width, (first + end) * width),
   });
-  return streamMatrix(device, [last - first, width], read, options);
+  return streamMatrix(device, [last - first, width], read, { ...options, name });
 }

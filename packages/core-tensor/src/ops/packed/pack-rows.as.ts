@@ -1,6 +1,6 @@
 import { FAULT_HALF, FAULT_WEIGHT } from '../shared/faults.as';
 import { exceeds, F16, F32, floatAt, LARGEST_HALF, narrow, widen } from '../shared/halves.as';
-import { at, copyRow, get, maxLanes, splat } from '../shared/simd.as';
+import { at, copyRow, get, mad, maxLanes, splat, sumLanes } from '../shared/simd.as';
 import { BLOCK, blockAt, Q8 } from './layout.as';
 
 /** Far below where a block's range would overflow. */
@@ -21,13 +21,18 @@ function roundTo(x: f32, away: bool): f32 {
   return reinterpret<f32>((reinterpret<u32>(x) + (away ? 0xffff : 0)) & 0xffff0000);
 }
 
-function nearestLevels(quad: v128, low: f32, step: f32, top: f32): v128 {
-  const exact = f32x4.mul(f32x4.sub(quad, splat(low)), splat(1 / max<f32>(step, 1e-37)));
-  return f32x4.nearest(f32x4.pmin(f32x4.pmax(exact, splat(0)), splat(top)));
+function nearestBf16(x: f32): f32 {
+  const bits = reinterpret<u32>(x);
+  return reinterpret<f32>((bits + 0x7fff + ((bits >> 16) & 1)) & 0xffff0000);
 }
 
-function quantise(bits: i32, block: usize, grid: usize): void {
-  const top = <f32>((1 << bits) - 1);
+// The block's grid, and its highest level.
+let low: f32 = 0;
+let step: f32 = 0;
+let top: f32 = 0;
+
+/** Makes the grid just span the block. */
+function span(): void {
   let lows = get(values, 0);
   let highs = lows;
   for (let i = 4; i < BLOCK; i += 4) {
@@ -35,15 +40,59 @@ function quantise(bits: i32, block: usize, grid: usize): void {
     highs = f32x4.pmax(highs, get(values, i));
   }
   const least = -maxLanes(f32x4.neg(lows));
-  const low = roundTo(least, least < 0);
-  const step = roundTo((maxLanes(highs) - low) * (<f32>0.99999 / top), true);
+  low = roundTo(least, least < 0);
+  // Division may be off by a bit, which must not push an exact step to the next bf16.
+  step = roundTo((maxLanes(highs) - low) * (<f32>0.99999 / top), true);
+}
+
+/** `x` is measured from the low end. */
+function nearestLevels(x: v128, perStep: f32): v128 {
+  const exact = f32x4.mul(x, splat(perStep));
+  return f32x4.nearest(f32x4.pmin(f32x4.pmax(exact, splat(0)), splat(top)));
+}
+
+/**
+ * Takes the least-squares grid for the levels that the values now have. The step is fitted after the
+ * low end is rounded, so the error never grows.
+ */
+function refit(): void {
+  const perStep: f32 = 1 / max<f32>(step, 1e-37);
+  let levels = splat(0),
+    squares = levels,
+    heights = levels,
+    products = levels;
+  for (let i = 0; i < BLOCK; i += 4) {
+    const x = f32x4.sub(get(values, i), splat(low));
+    const level = nearestLevels(x, perStep);
+    levels = f32x4.add(levels, level);
+    squares = mad(level, level, squares);
+    heights = f32x4.add(heights, x);
+    products = mad(level, x, products);
+  }
+  const sum = sumLanes(levels);
+  const square = sumLanes(squares);
+  const product = sumLanes(products);
+  const spread = <f32>BLOCK * square - sum * sum;
+  if (spread == 0) return;
+  const newLow = nearestBf16(low + (square * sumLanes(heights) - sum * product) / spread);
+  const newStep = nearestBf16((product - (newLow - low) * sum) / square);
+  if (newStep <= 0) return;
+  low = newLow;
+  step = newStep;
+}
+
+function quantise(bits: i32, block: usize, grid: usize): void {
+  top = <f32>((1 << bits) - 1);
+  span();
+  if (bits == 4) refit();
   store<u32>(grid, (reinterpret<u32>(low) >> 16) | reinterpret<u32>(step));
 
+  const perStep: f32 = 1 / max<f32>(step, 1e-37);
   for (let i = 0; i < BLOCK; block += 16) {
     let fields = splat(0);
     for (let shift = 0; shift < 32; shift += bits, i += 4) {
-      const levels = i32x4.trunc_sat_f32x4_s(nearestLevels(get(values, i), low, step, top));
-      fields = v128.or(fields, i32x4.shl(levels, shift));
+      const levels = nearestLevels(f32x4.sub(get(values, i), splat(low)), perStep);
+      fields = v128.or(fields, i32x4.shl(i32x4.trunc_sat_f32x4_s(levels), shift));
     }
     v128.store(block, fields);
   }

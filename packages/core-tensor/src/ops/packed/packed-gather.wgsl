@@ -1,5 +1,5 @@
-// out [count, width] = the packed rows at ids [count], for the ids from `start` to `end`, which this
-// part of the table holds. One thread per quad. A negative id reads as a huge one.
+// out [count, width] = the packed rows at ids [count], for the ids from `start` to `end`, which
+// this part of the table holds. One thread per quad. A negative id reads as a huge one.
 
 // #include expand.wgsl
 // #include ../shared/faults.wgsl
@@ -27,5 +27,7 @@ fn main(grid: Grid, @builtin(local_invocation_index) lane: u32) {
   if (id >= p.entries) { atomicStore(&fault, FAULT_INDEX); }
   if (id < p.start || id >= p.end) { return; }
   let values = quadOf(vectorAt((id - p.start) * p.blocks * VECTORS + quad / QUADS), quad % QUADS);
-  for (var i = 4 * quad; i < min(4 * quad + 4, p.width); i++) { out[row * p.width + i] = values[i % 4]; }
+  for (var i = 4 * quad; i < min(4 * quad + 4, p.width); i++) {
+    out[row * p.width + i] = values[i % 4];
+  }
 }

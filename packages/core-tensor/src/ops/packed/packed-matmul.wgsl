@@ -9,10 +9,15 @@ const ROWS = 32u;
 var<workgroup> inputs: array<array<vec4f, ROWS + 1>, 8>;
 var<workgroup> weights: array<array<vec4f, THREADS>, 8>;
 
+fn fourRows(quad: u32, first: u32) -> mat4x4f {
+  let line = &inputs[quad];
+  return mat4x4f((*line)[first], (*line)[first + 1], (*line)[first + 2], (*line)[first + 3]);
+}
+
 // A quad of four outputs that lie eight apart, so that neighbouring threads read neighbours.
 fn fourOutputs(quad: u32, first: u32) -> mat4x4f {
-  let row = &weights[quad];
-  return mat4x4f((*row)[first], (*row)[first + 8], (*row)[first + 16], (*row)[first + 24]);
+  let line = &weights[quad];
+  return mat4x4f((*line)[first], (*line)[first + 8], (*line)[first + 16], (*line)[first + 24]);
 }
 
 @compute @workgroup_size(THREADS)
@@ -38,7 +43,7 @@ fn main(grid: Grid, @builtin(local_invocation_index) lane: u32) {
     }
     workgroupBarrier();
     for (var quad = 0u; quad < 8; quad++) {
-      let rows = mat4x4f(inputs[quad][row], inputs[quad][row + 1], inputs[quad][row + 2], inputs[quad][row + 3]);
+      let rows = fourRows(quad, row);
       near += transpose(fourOutputs(quad, column)) * rows;
       far += transpose(fourOutputs(quad, column + 32)) * rows;
     }

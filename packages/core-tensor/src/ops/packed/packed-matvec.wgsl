@@ -1,5 +1,5 @@
-// The product for a few rows, whose time is that of reading the weights. A workgroup is two teams of
-// 32 threads, with four outputs each. A team reads 512 neighbouring bytes of each at a time.
+// The product for a few rows, whose time is that of reading the weights. A workgroup is two teams
+// of 32 threads, with four outputs each. A team reads 512 neighbouring bytes of each at a time.
 
 // #include product.wgsl
 
@@ -14,7 +14,8 @@ fn main(grid: Grid, @builtin(local_invocation_index) lane: u32) {
   let left = groupIndex(grid) / p.m * 8;
   if (left >= p.n) { return; }
   let first = left + lane / TEAM * 4;
-  let starts = vec4u(weightsOf(first), weightsOf(first + 1), weightsOf(first + 2), weightsOf(first + 3));
+  var starts: vec4u;
+  for (var j = 0u; j < 4; j++) { starts[j] = weightsOf(first + j); }
 
   var sums = vec4f();
   for (var i = lane % TEAM; i < p.blocks * VECTORS; i += TEAM) {

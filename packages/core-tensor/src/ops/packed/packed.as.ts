@@ -57,12 +57,8 @@ function dotBlocks(
   count: i32,
 ): v128 {
   let total = splat(0);
-  let block = blockAt(format, words, first);
-  for (
-    let i = 0;
-    i < count;
-    i++, x = at(x, BLOCK), block += format == F32 ? 128 : format < Q8 ? 64 : format == Q8 ? 32 : 16
-  ) {
+  for (let i = first; i < first + count; i++, x = at(x, BLOCK)) {
+    const block = blockAt(format, words, i);
     const front = f32x4.add(dotPair(format, x, block, 0), dotPair(format, x, block, 2));
     const back = f32x4.add(dotPair(format, x, block, 4), dotPair(format, x, block, 6));
     let products = f32x4.add(front, back);
@@ -71,7 +67,7 @@ function dotBlocks(
         f32x4.add(sumPair(x, 0), sumPair(x, 2)),
         f32x4.add(sumPair(x, 4), sumPair(x, 6)),
       );
-      const grid = at(grids, first + i);
+      const grid = at(grids, i);
       products = mad(products, stepOf(grid), f32x4.mul(inputs, lowOf(grid)));
     }
     total = f32x4.add(total, products);

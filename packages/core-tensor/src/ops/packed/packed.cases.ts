@@ -1,7 +1,7 @@
 // The weights are ones that their precision holds exactly, so the reference is the plain product.
 // What rounding loses is tested in `test/quantisation.test.ts`.
-import { embedding, linear, PackedMatrix, PRECISIONS } from '@dyad/core-tensor';
-import type { Precision, Tensor } from '@dyad/core-tensor';
+import { embedding, linear, PackedMatrix, PRECISIONS, Tensor } from '@dyad/core-tensor';
+import type { Precision } from '@dyad/core-tensor';
 import { constants, floats, ints, tabulate, total } from '@dyad/core-tensor/testing';
 import type { Case, Input } from '@dyad/core-tensor/testing';
 
@@ -9,7 +9,7 @@ const SIGNIFICANT_BITS = { f32: 24, f16: 11, bf16: 8 };
 const LEVELS = { q8: 256, q4: 16 };
 
 /** Quantised blocks each have a grid of their own, and reach both its ends. */
-export function exactly(precision: Precision, [rows, width]: number[]): Input {
+function exactly(precision: Precision, [rows, width]: number[]): Input {
   return constants([rows, width], (i, random) => {
     if (precision !== 'q8' && precision !== 'q4') {
       const steps = 2 ** SIGNIFICANT_BITS[precision];
@@ -22,11 +22,16 @@ export function exactly(precision: Precision, [rows, width]: number[]): Input {
   });
 }
 
-/** A gradient is taken after `run` returns, so the weights live as long as the case's inputs do. */
+const matrices = new WeakMap<Tensor, PackedMatrix>();
+
+/** Packed once, and freed with the case's input, since a gradient is taken after `run` returns. */
 function packed(weights: Tensor, precision: Precision): PackedMatrix {
-  const matrix = PackedMatrix.from(weights, precision);
-  const dispose = weights.dispose.bind(weights);
-  weights.dispose = () => [matrix.dispose(), dispose()];
+  const matrix = matrices.get(weights) ?? PackedMatrix.from(weights, precision);
+  matrices.set(weights, matrix);
+  weights.dispose = () => {
+    matrix.dispose();
+    Tensor.prototype.dispose.call(weights);
+  };
   return matrix;
 }
 

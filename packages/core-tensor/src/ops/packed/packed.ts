@@ -10,6 +10,7 @@ import { add } from '../arithmetic/arithmetic.js';
 import { concat, copyInto, reshape, slice } from '../layout/layout.js';
 import { matmul, type Band } from '../matmul/matmul.js';
 import { BLOCK, BLOCK_WORDS, formatOf, type Precision } from './precision.js';
+import { countValues, rowsPerPiece, upload, type Rows } from './rows.js';
 
 /** The outputs of a `packed-matvec.wgsl` workgroup, and the tile of `packed-matmul.wgsl`. */
 const MATVEC_OUTPUTS = 8;
@@ -18,8 +19,6 @@ const TILE = { rows: 32, outputs: 64 };
 const MATVEC_ROWS = { webgpu: 4, wasm: 2 };
 /** Smaller parts find room more easily, whatever a binding may hold. */
 const MAX_PART_BYTES = 256 * 2 ** 20;
-/** The most weights that the gradient holds as floats at once. */
-const EXPANDED_VALUES = 2 ** 22;
 
 // Marked as pure, so that a page without packed weights carries none of their shaders.
 const pack = /* @__PURE__ */ kernel(routines.packRows, (args) =>
@@ -38,12 +37,6 @@ const tiled = /* @__PURE__ */ kernel(routines.packedMatmul, (args) =>
     Math.ceil(args.m / TILE.rows) * Math.ceil(args.n / TILE.outputs),
   ),
 );
-
-/** Whole rows, as a file stores them. */
-export interface StoredRows {
-  readonly precision: 'f32' | 'f16' | 'bf16';
-  readonly bytes: ArrayBuffer;
-}
 
 /** The rows from `start` to `end`, which fit in one binding. */
 interface Part {
@@ -104,15 +97,16 @@ export class PackedMatrix {
   }
 
   /** Rounds or quantises whole rows, on the device, and stores them from `firstRow` on. */
-  write(rows: Tensor | Float32Array | StoredRows, firstRow = 0): this {
+  write(rows: Rows, firstRow = 0): this {
     const { device, format, blocks } = this;
     const [height, width] = this.shape;
+    const values = countValues(rows);
+    const end = firstRow + values / width;
+    const fits = [firstRow, end].every(Number.isInteger) && firstRow >= 0 && end <= height;
+    if (!fits || (rows instanceof Tensor && rows.shape.at(-1) !== width))
+      throw mismatch('PackedMatrix', `whole rows within ${this}`, { values, firstRow });
     scope(() => {
-      const { source, sourceFormat, size } = upload(device, rows);
-      const end = firstRow + size / width;
-      const fits = [firstRow, end].every(Number.isInteger) && firstRow >= 0 && end <= height;
-      if (!fits || (rows instanceof Tensor && rows.shape.at(-1) !== width))
-        throw mismatch('PackedMatrix', `whole rows within ${this}`, { values: size, firstRow });
+      const { source, sourceFormat } = upload(device, rows);
       for (const { words, grids, first, skipped, count } of this.within([firstRow, end])) {
         willOverwrite('PackedMatrix', words);
         const from = { source, sourceFormat, sourceRow: skipped, rows: count, width };
@@ -183,15 +177,12 @@ export class PackedMatrix {
     return out;
   }
 
-  /** dy [..., band] times those rows -> [rows of dy, width] */
+  /** dy [..., band] times those rows, expanded a piece at a time -> [rows of dy, width] */
   private transposedProduct(dy: Tensor, [start, end]: Band): Tensor {
     const { device } = this;
     const [, width] = this.shape;
     const { rows } = asRows(dy.shape);
-    const step = Math.max(
-      1,
-      Math.floor(Math.min(EXPANDED_VALUES, device.limits.tensorBytes / 4) / width),
-    );
+    const step = rowsPerPiece(device, width);
     const total = device.zeros([rows, width]);
     for (let done = 0; done < end - start; done += step) {
       const count = Math.min(step, end - start - done);
@@ -216,27 +207,4 @@ export class PackedMatrix {
         return { ...part, first: row - part.start, skipped: row - from, count };
       });
   }
-}
-
-/** Rows on the device, still in the format that they came in, and the number of their values. */
-function upload(
-  device: Device,
-  rows: Tensor | Float32Array | StoredRows,
-): { source: Tensor; sourceFormat: number; size: number } {
-  if (rows instanceof Float32Array) rows = device.tensor(rows);
-  if (rows instanceof Tensor) {
-    expectType('PackedMatrix', 'float32', { rows });
-    return { source: rows, sourceFormat: formatOf('f32'), size: rows.size };
-  }
-  const { precision, bytes } = rows;
-  const sourceFormat = formatOf(precision, ['f32', 'f16', 'bf16']);
-  const words = new Int32Array(bytes.byteLength % 4 ? padToWords(bytes) : bytes);
-  const size = bytes.byteLength / (precision === 'f32' ? 4 : 2);
-  return { source: device.tensor(words), sourceFormat, size };
-}
-
-function padToWords(bytes: ArrayBuffer): ArrayBuffer {
-  const padded = new Uint8Array(4 * Math.ceil(bytes.byteLength / 4));
-  padded.set(new Uint8Array(bytes));
-  return padded.buffer;
 }

@@ -31,7 +31,8 @@ fn narrow(format: u32, pair: vec2f) -> u32 {
     let size = abs(pair);
     let normal = roundOff(bitcast<vec2u>(size) - (112u << 23), 13);
     let subnormal = vec2u(round(size * 0x1p24f));
-    halves = select(normal, subnormal, size < vec2f(0x1p-14f)) | ((bits >> vec2u(16)) & vec2u(0x8000));
+    let signs = (bits >> vec2u(16)) & vec2u(0x8000);
+    halves = select(normal, subnormal, size < vec2f(0x1p-14f)) | signs;
   }
   return halves.x | (halves.y << 16);
 }
