@@ -21,7 +21,7 @@ const { values } = parseArgs({
 
 const PEER = fileURLToPath(new URL('../../python/benchmarks/mimi.py', import.meta.url));
 /** A software adapter takes seconds for each. */
-const SOFTWARE_FRAMES = 8;
+const SOFTWARE_FRAMES = 3;
 const LABELS = {
   encode: 'Encode, frame by frame',
   decode: 'Decode, frame by frame',

@@ -7,6 +7,7 @@ import { evalCommand } from './commands/eval.js';
 import { fitCommand } from './commands/fit.js';
 import { renderCommand } from './commands/render.js';
 import { studioCommand } from './commands/studio.js';
+import { tokenizeCommand } from './commands/tokenize.js';
 import { recipeCommand } from './commands/train-recipe.js';
 import { trainCommand } from './commands/train.js';
 import { describeError } from './errors.js';
@@ -23,6 +24,7 @@ export async function main(argv: string[]): Promise<void> {
     evalCommand(),
     trainCommand().addCommand(recipeCommand()),
     dataCommand(),
+    tokenizeCommand(),
     doctorCommand(),
   ]) {
     program.addCommand(command);
