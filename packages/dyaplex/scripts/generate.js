@@ -7,9 +7,10 @@ import { emit } from '../../core-tensor/tools/embed.js';
 /** @param {string} path */
 const inSource = (path) => fileURLToPath(new URL(`../src/${path}`, import.meta.url));
 
-const scripts = ['worker', 'worklet'].map(async (name) => {
+/** @param {string} name @param {string} entry */
+async function embed(name, entry = name) {
   const { outputFiles } = await build({
-    entryPoints: [inSource(`live/${name}.ts`)],
+    entryPoints: [inSource(`live/${entry}.ts`)],
     bundle: true,
     minify: true,
     write: false,
@@ -17,6 +18,8 @@ const scripts = ['worker', 'worklet'].map(async (name) => {
     conditions: ['@dyad/source'],
   });
   return `export const ${name}: string = ${JSON.stringify(outputFiles[0].text)};`;
-});
+}
 
-emit(inSource('generated/scripts.ts'), (await Promise.all(scripts)).join('\n'));
+emit(inSource('generated/scripts.ts'), `${await embed('worker')}\n${await embed('worklet')}`);
+// A module of its own, which only the entry `/towers` imports.
+emit(inSource('generated/towers-worker.ts'), await embed('worker', 'towers-worker'));

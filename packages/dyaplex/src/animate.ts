@@ -12,6 +12,7 @@ import {
 } from '@dyad/smplx';
 import {
   countSamples,
+  expectListener,
   FRAME_SAMPLES,
   inSteps,
   type ChunkedVoices,
@@ -44,6 +45,7 @@ export async function animate(
   options: AnimateOptions = {},
 ): Promise<{ a: Motion; b: Motion }> {
   const { fps = 30, intensity = 1 } = options;
+  if (options.speech) expectListener(options.speech);
   const rest = checkIntensity(intensity) < 1 && (await restingPose(model, options.speech));
   const calm = (motion: Motion): Motion => (rest ? blendFrom(rest, motion, intensity) : motion);
   const partner = options.partner && toOwnFrame(options.partner);

@@ -13,6 +13,7 @@ import {
   type Tensor,
 } from '@dyad/core-tensor';
 import { featureWidth, FRAMES_PER_STEP } from '@dyad/rvq-vae';
+import type { SpeechFrame } from '@dyad/speech';
 import { AttentionProbe, weighAttention, type SpeechAttention } from './attention.js';
 import { WITHHELD } from './layout.js';
 import type { DyaPlex } from './model.js';
@@ -89,8 +90,10 @@ export class FrameDecoder {
   }
 
   /** One frame, for one replay and one readback. */
-  async step(speech: readonly Float32Array[], partner?: Observation): Promise<DecodedFrame> {
-    this.speech.forEach((layer, l) => layer.write(speech[l]));
+  async step({ states, deviceStates }: SpeechFrame, partner?: Observation): Promise<DecodedFrame> {
+    this.speech.forEach((layer, l) =>
+      deviceStates ? copyInto(layer, deviceStates[l]) : layer.write(states[l]),
+    );
     if (this.mode === 'agent') this.observe(partner);
     const { device, config } = this.model;
     const [tokens, features, ...probed] = await device.read(this.recording.replay());

@@ -10,7 +10,13 @@ const SILENCE = new Float32Array(FRAME_SAMPLES);
 
 /** The model's own idea of standing still: one frame of its likeliest motion in a silent room. */
 export async function restingPose(model: DyaPlex, speech?: SpeechTower): Promise<Motion> {
-  const stream = new MotionStream(model, { mode: 'agent', temperature: 0, pinned: true, speech });
+  const stream = new MotionStream(model, {
+    mode: 'agent',
+    temperature: 0,
+    pinned: true,
+    speech,
+    words: [],
+  });
   try {
     for (let step = 1; ; step++) {
       const { b } = await stream.step({ a: SILENCE, b: SILENCE });

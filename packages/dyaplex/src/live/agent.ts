@@ -2,7 +2,7 @@ import type { DeviceInfo } from '@dyad/core-tensor';
 import { checkMotion, sliceMotion } from '@dyad/smplx';
 import { FRAME_RATE } from '@dyad/speech';
 import { checkIntensity } from '../intensity.js';
-import { launchWorker, loadWorklet, type ModelSource } from './launch.js';
+import { launchWorker, loadWorklet, type LaunchOptions } from './launch.js';
 import type {
   FromWorker,
   LiveStep,
@@ -13,12 +13,9 @@ import type {
 } from './messages.js';
 import type { Pcm } from './pcm.js';
 import { Poses, type LivePose } from './poses.js';
-import type { ScriptUrls } from './scripts.js';
 import { plugIn, Sound, type AudioSource, type StartOptions } from './sound.js';
 
-export interface LiveOptions extends ModelOptions {
-  /** A DyaPlex checkpoint, or its URL. */
-  model: ModelSource;
+export interface LiveOptions extends LaunchOptions, ModelOptions {
   /** `agent`, the default, moves the agent alone and can `see` the user. `both` moves the user too. */
   mode?: ModelOptions['mode'];
   /** True by default, so that the agent never wanders out of the picture. */
@@ -26,8 +23,6 @@ export interface LiveOptions extends ModelOptions {
   intensity?: number;
   /** Your own, which is never suspended or closed. Otherwise the agent makes one. */
   context?: AudioContext;
-  /** Where your site serves `LIVE_SCRIPTS`, if it forbids blob: URLs. */
-  scripts?: ScriptUrls;
 }
 
 export interface LiveEvents {
@@ -35,6 +30,8 @@ export interface LiveEvents {
   step: LiveStep;
   /** Whenever either begins or ends speaking. */
   talking: { user: boolean; agent: boolean };
+  /** From a tower that speaks: the next piece of its words, with any space before it. */
+  text: { text: string; time: number };
   /** The device fell behind, and the body skipped this much sound. */
   overrun: { seconds: number };
   /** The agent has stopped: the microphone was unplugged, or the worklet failed. If the model failed, it is also disposed. */
@@ -45,13 +42,19 @@ export type LiveState = 'stopped' | 'starting' | 'running' | 'disposed';
 
 /** Body language for a voice agent in a page: sound goes in, and poses come out on the playback clock. */
 export class LiveAgent {
-  /** Where `speak` plays. It is connected to the context's destination. */
+  /** Where `speak` and a tower that speaks play. It is connected to the context's destination. */
   readonly output: GainNode;
   private readonly followed: GainNode;
   private readonly unfollowers = new Set<() => void>();
   private readonly listeners: {
     [Name in keyof LiveEvents]: Set<(event: LiveEvents[Name]) => void>;
-  } = { step: new Set(), talking: new Set(), overrun: new Set(), error: new Set() };
+  } = {
+    step: new Set(),
+    talking: new Set(),
+    text: new Set(),
+    overrun: new Set(),
+    error: new Set(),
+  };
   private sound: Sound | undefined;
   private silenced = Promise.resolve();
   private unsent: Sighting | undefined;
@@ -76,14 +79,31 @@ export class LiveAgent {
   static async create(options: LiveOptions): Promise<LiveAgent> {
     if (typeof AudioWorkletNode === 'undefined')
       throw new Error('A live agent needs a browser, and a page on HTTPS or localhost.');
-    const { model, context: given, scripts, intensity = 1, ...rest } = options;
+    const {
+      model,
+      speech,
+      onProgress,
+      signal,
+      scripts,
+      context: given,
+      intensity = 1,
+      ...rest
+    } = options;
     const { mode = 'agent', pinned = true } = rest;
     if (!model) throw new TypeError('Give a `model`, such as DYAPLEX_URL of @dyad/starter.');
+    if (speech && !speech.request) {
+      throw new TypeError(
+        'A live agent loads its tower in a worker; give `speech` as mimi(...) or personaplex(...) of @dyad/dyaplex/towers.',
+      );
+    }
     checkIntensity(intensity);
     const context = given ?? new AudioContext();
     try {
       await loadWorklet(context, scripts);
-      const loaded = await launchWorker(model, { ...rest, mode, pinned }, scripts);
+      const loaded = await launchWorker(
+        { model, speech, onProgress, signal, scripts },
+        { ...rest, mode, pinned },
+      );
       if (!given) void context.suspend();
       const poses = new Poses(loaded.rest, intensity);
       const settings = { ownsContext: !given, sees: mode === 'agent' };
@@ -231,6 +251,7 @@ export class LiveAgent {
       const { step } = message;
       this.poses.addStep(step);
       this.emit('step', { ...step, delay: this.context.currentTime - step.time - 1 / FRAME_RATE });
+      if (step.text) this.emit('text', { text: step.text, time: step.time });
     }
   }
 

@@ -1,13 +1,15 @@
 // What passes between the three threads. Times are seconds on the AudioContext's clock.
 //
 //   page --speech--> worklet --hops--> worker --faces, steps--> page
+//                            <-replies-
 //
-// Sound goes straight from the worklet to the worker, so a busy page never starves the model.
+// Sound goes straight between the worklet and the worker, so a busy page starves neither.
 import type { Faces } from '@dyad/audio';
 import type { DeviceInfo, DeviceKind } from '@dyad/core-tensor';
 import type { Motion } from '@dyad/smplx';
 import type { Voices } from '@dyad/speech';
 import type { StreamOptions, StreamOutput } from '../stream.js';
+import type { LoadProgress, TowerRequest } from './speech.js';
 
 export const PROCESSOR = 'dyad-live';
 
@@ -39,17 +41,27 @@ export interface LiveStep extends StreamOutput {
   delay: number;
 }
 
-export type ModelOptions = Omit<StreamOptions, 'speech'> & { device?: DeviceKind };
+export type ModelOptions = Omit<StreamOptions, 'speech' | 'words' | 'voice'> & {
+  device?: DeviceKind;
+};
 
 export type ToWorklet =
   | { type: 'connect'; port: MessagePort }
   | { type: 'play'; samples: Float32Array }
   | { type: 'interrupt' | 'stop' };
 
+/** From the worker to the worklet: a reply to play, or null for a hop that it has read. */
+export type Answer = Float32Array | null;
+
+export interface Load {
+  type: 'load';
+  file: ArrayBuffer | Uint8Array;
+  options: ModelOptions;
+  tower?: TowerRequest;
+}
+
 export type ToWorker =
-  | { type: 'load'; file: ArrayBuffer | Uint8Array; options: ModelOptions }
-  | { type: 'connect'; port: MessagePort }
-  | { type: 'see'; sighting: Sighting };
+  Load | { type: 'connect'; port: MessagePort } | { type: 'see'; sighting: Sighting };
 
 export type FromEngine =
   | { type: 'faces'; time: number; faces: Faces; talking: Talking }
@@ -63,4 +75,4 @@ export interface Loaded {
   rest: Motion;
 }
 
-export type FromWorker = FromEngine | Loaded;
+export type FromWorker = FromEngine | Loaded | { type: 'progress'; progress: LoadProgress };

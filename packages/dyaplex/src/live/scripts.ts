@@ -6,14 +6,19 @@ export type ScriptUrls = Record<ScriptName, string | URL>;
 /** The text of the two scripts, for a site that must serve them as files of its own. */
 export const LIVE_SCRIPTS: Record<ScriptName, string> = { worker, worklet };
 
-const blobUrls: Partial<ScriptUrls> = {};
+const blobUrls = new Map<string, string>();
 
 /** Made once for the page, since a browser may read a script well after it was asked to. */
-export function scriptUrl(name: ScriptName, urls?: ScriptUrls): string | URL {
+export function scriptUrl(
+  name: ScriptName,
+  urls?: ScriptUrls,
+  text = LIVE_SCRIPTS[name],
+): string | URL {
   if (urls) return urls[name];
-  return (blobUrls[name] ??= URL.createObjectURL(
-    new Blob([LIVE_SCRIPTS[name]], { type: 'text/javascript' }),
-  ));
+  const url =
+    blobUrls.get(text) ?? URL.createObjectURL(new Blob([text], { type: 'text/javascript' }));
+  blobUrls.set(text, url);
+  return url;
 }
 
 export function scriptError(name: ScriptName, cause?: unknown): Error {

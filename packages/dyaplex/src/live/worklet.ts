@@ -1,7 +1,8 @@
 // The audio thread. It plays the agent's speech and hears it at the moment that it is played, which
 // is why poses follow the playback clock however early the speech arrived.
 import { Capture } from './capture.js';
-import { PROCESSOR, type ToWorklet } from './messages.js';
+import { PROCESSOR, type Answer, type ToWorklet } from './messages.js';
+import { Replies } from './replies.js';
 import { Speaker } from './speaker.js';
 
 declare const sampleRate: number;
@@ -11,6 +12,7 @@ declare function registerProcessor(name: string, processor: unknown): void;
 
 class LiveProcessor extends AudioWorkletProcessor {
   private readonly speaker = new Speaker();
+  private readonly replies = new Replies(sampleRate);
   private worker: MessagePort | undefined;
   private capture: Capture | undefined;
   private stopped = false;
@@ -22,7 +24,8 @@ class LiveProcessor extends AudioWorkletProcessor {
       else if (data.type === 'interrupt') this.speaker.interrupt();
       else if (data.type === 'connect') {
         this.worker = data.port;
-        this.worker.onmessage = () => this.capture?.acknowledge();
+        this.worker.onmessage = ({ data: reply }: MessageEvent<Answer>) =>
+          reply ? this.replies.add(reply) : this.capture?.acknowledge();
       } else this.stopped = true;
     };
   }
@@ -38,6 +41,7 @@ class LiveProcessor extends AudioWorkletProcessor {
       return false;
     }
     this.speaker.play(output);
+    this.replies.mixInto(output);
     const { worker } = this;
     if (worker) {
       this.capture ??= new Capture(sampleRate, currentTime, (hop) => worker.postMessage(hop));

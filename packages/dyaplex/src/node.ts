@@ -1,0 +1,1 @@
+export { saveConversation } from './node/save-conversation.js';
