@@ -317,6 +317,7 @@ test("the paper's recipe hears Seamless's words through PersonaPlex, once its li
   expect(configOf('lab/run/full.safetensors').tower).toMatchObject({
     speechTower: 'personaplex',
     speechWidth: 32,
+    speechNorm: true,
     speechWeights: { hub: 'nvidia/personaplex-7b-v1', precision: 'q4' },
   });
 });

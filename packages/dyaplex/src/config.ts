@@ -20,6 +20,8 @@ const towerSchema = z.strictObject({
   speechWidth: count,
   /** Which weights that tower had, as `dyad data prepare` notes them so that the command finds them again. */
   speechWeights: z.record(z.string(), z.unknown()).optional(),
+  /** Each block brings its layer's states to unit size, where Mimi's, for one, are near 0.01. */
+  speechNorm: z.boolean().optional(),
   /** What shares one band of the vocabulary. */
   bands: z.enum(['part', 'stage']),
   /** Adds a learned vector for each place in a frame, which tells a token whose it is. */

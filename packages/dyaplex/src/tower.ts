@@ -23,9 +23,12 @@ import { TokenLayout } from './layout.js';
 type Memory = (queries: Tensor, positions: Tensor) => Tensor;
 
 const NO_BIAS = { bias: false };
+/** The usual one would outweigh the squares of Mimi's states. */
+const SPEECH_EPSILON = 1e-10;
 
 class Attention extends Module {
   readonly norm: RMSNorm;
+  readonly sourceNorm: RMSNorm | undefined;
   readonly query: Linear;
   readonly key: Linear;
   readonly value: Linear;
@@ -43,6 +46,7 @@ class Attention extends Module {
     const inner = this.heads * config.headDim;
     const source = cross ? config.speechWidth : config.width;
     this.norm = new RMSNorm(init, config.width);
+    if (cross && config.speechNorm) this.sourceNorm = new RMSNorm(init, source, SPEECH_EPSILON);
     this.query = new Linear(init, config.width, inner, NO_BIAS);
     // A bias lets a head choose a speech frame by its age alone, whatever the frame holds.
     this.key = new Linear(init, source, inner, { bias: cross });
@@ -59,8 +63,9 @@ class Attention extends Module {
   /** Projects `source` [batch, length, width] to keys and values, added to the cache if any. */
   remember(source: Tensor, keyPositions: Tensor, cache?: KvCache): Memory {
     const { heads, window } = this;
-    const keys = this.rotate(this.key.forward(source), keyPositions);
-    const values = this.value.forward(source);
+    const normed = this.sourceNorm?.forward(source) ?? source;
+    const keys = this.rotate(this.key.forward(normed), keyPositions);
+    const values = this.value.forward(normed);
     cache?.append(keys, values, keyPositions);
     return (queries, queryPositions) =>
       cache

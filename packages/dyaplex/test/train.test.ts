@@ -1,6 +1,6 @@
-import { createDevice } from '@dyad/core-tensor';
-import { trainDyaPlex, WITHHELD } from '@dyad/dyaplex';
-import { seeded } from '@dyad/testing';
+import { createDevice, Initializer } from '@dyad/core-tensor';
+import { DyaPlex, teacherForce, trainDyaPlex, WITHHELD } from '@dyad/dyaplex';
+import { expectClose, seeded } from '@dyad/testing';
 import { expectSameInPieces, expectSameRecomputed } from '@dyad/testing/training';
 import { test } from 'vitest';
 import { noise, SLOTS, tinyModel } from './tiny.js';
@@ -35,3 +35,19 @@ test('pieces that are masked unequally add up to the whole batch', () =>
 
 test('recomputing the blocks gives the same tower in less memory', () =>
   expectSameRecomputed(device, trainer, 0.4));
+
+test("with speechNorm, states as faint as Mimi's count as much as states of unit size", async () => {
+  const logitsOf = async (speechNorm, speech) => {
+    const tower = { ...config.tower, speechNorm };
+    const model = new DyaPlex(new Initializer(device, 1), { ...config, tower });
+    const [logits] = await device.read([teacherForce(model, [{ ...passages[0], speech }]).logits]);
+    return logits;
+  };
+  const [{ speech }, width] = [passages[0], config.tower.speechWidth];
+  const unit = speech.map((x, i) => {
+    const state = speech.subarray(i - (i % width), i - (i % width) + width);
+    return (x * Math.sqrt(width)) / Math.hypot(...state);
+  });
+  const faint = speech.map((x) => 0.005 * x);
+  expectClose(await logitsOf(true, faint), await logitsOf(false, unit), 1e-4);
+});

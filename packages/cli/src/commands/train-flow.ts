@@ -27,7 +27,7 @@ import {
 } from '../flow/config.js';
 import { configOption, presetOption, refuseOptions, withDevice } from '../options.js';
 import { refuseToReplaceInputs } from '../outputs.js';
-import { speechOptions, type SpeechFlags } from '../speech/options.js';
+import { otherWeightsOption, speechOptions, type SpeechFlags } from '../speech/options.js';
 import { refuseUnusedWeights, trainedSpeech } from '../speech/speech.js';
 import { FIXED_BY_PREPARE, Run, type Folders } from '../training-run.js';
 import { addMemoryOptions, addRunOptions, type RunOptions } from '../training/options.js';
@@ -46,7 +46,8 @@ export function addFlowTrainer(train: Command): void {
     .addOption(presetOption())
     .addOption(configOption());
   addMemoryOptions(flow);
-  for (const option of [...flowConfigOptions(), ...speechOptions()]) flow.addOption(option);
+  for (const option of [...flowConfigOptions(), ...speechOptions(), otherWeightsOption()])
+    flow.addOption(option);
   flow
     .addOption(
       new Option('--from <file>', 'a checkpoint to fine-tune, or "flow" for the starter').conflicts(
@@ -68,6 +69,8 @@ async function runFlow(corpus: string, options: FlowOptions, command: Command): 
     const preset = command.getOptionValueSource('preset') === 'default' ? [] : [presetOption()];
     refuseOptions(options, [...preset, configOption(), ...flowConfigOptions()], FIXED_BY_PREPARE);
   }
+  if (!from || !('split' in source))
+    refuseOptions(options, [otherWeightsOption()], 'is for --from on conversation folders');
   const names =
     'split' in source
       ? source.split.training.map((folder) => basename(resolve(folder)))

@@ -70,13 +70,19 @@ export const withChosenTower = <Config extends NamedTower>(
     ? config
     : { ...config, speechTower, speechWeights: undefined };
 
-/** A DyaPlex configuration whose motion tower reads this speech tower. */
+/** A DyaPlex configuration whose motion tower reads this speech tower, whose states may be of any size. */
 export const hearing = (
   { codec, tower }: DyaPlexConfig,
   { name, width, weights }: Pick<Speech, 'name' | 'width' | 'weights'>,
 ): DyaPlexConfig => ({
   codec,
-  tower: { ...tower, speechTower: name, speechWidth: width, speechWeights: weights },
+  tower: {
+    ...tower,
+    speechTower: name,
+    speechWidth: width,
+    speechWeights: weights,
+    speechNorm: tower.speechNorm ?? (weights && true),
+  },
 });
 
 export const isTold = (tower: string, what: 'words' | 'voice'): boolean =>
