@@ -1,6 +1,6 @@
 """The configurations stored in checkpoints. Keys are spelled as the TypeScript packages do."""
 
-from typing import Literal, NotRequired, TypedDict
+from typing import Any, Literal, NotRequired, TypedDict
 
 
 class Part(TypedDict):
@@ -34,6 +34,8 @@ class TowerConfig(TypedDict):
     speechWindow: int  # frames
     speechTower: str
     speechWidth: int
+    speechWeights: NotRequired[dict[str, Any]]  # which weights the speech tower had
+    speechNorm: NotRequired[bool]  # each block brings its layer's states to unit size
     bands: Literal["part", "stage"]  # what shares one band of the vocabulary
     slotEmbedding: bool
     fixedParts: list[str]  # neither supervised nor sampled: their slots hold code 0

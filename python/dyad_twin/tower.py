@@ -10,12 +10,13 @@ from .config import CodecConfig, TowerConfig
 
 WITHHELD = -1  # in place of a code that the model may not see
 NORM_EPSILON = 1e-5
+SPEECH_EPSILON = 1e-10  # the usual one would outweigh the squares of Mimi's states
 QUERY_RUN = 144
 
 
 class Batch(NamedTuple):
     codes: Tensor  # [batch, frames, 2, K], each within its codebook or WITHHELD
-    speech: Tensor  # [batch, frames, layers, speechWidth]
+    speech: Tensor  # [batch, frames, layers, speechWidth], in bfloat16 if the shards have it so
     talking: Tensor  # [batch, frames, 2], 0 or 1
 
 
@@ -53,6 +54,8 @@ class Attention(nn.Module):
         width, inner = config["width"], self.heads * config["headDim"]
         source = config["speechWidth"] if cross else width
         self.norm = nn.RMSNorm(width, eps=NORM_EPSILON)
+        is_normed = cross and config.get("speechNorm")
+        self.source_norm = nn.RMSNorm(source, eps=SPEECH_EPSILON) if is_normed else nn.Identity()
         self.query = nn.Linear(width, inner, bias=False)
         # A bias lets a head choose a speech frame by its age alone, whatever the frame holds.
         self.key = nn.Linear(source, inner, bias=cross)
@@ -61,7 +64,7 @@ class Attention(nn.Module):
 
     def forward(self, x: Tensor, positions: Tensor, speech: Tensor | None = None) -> Tensor:
         x = self.norm(x)
-        source = x if speech is None else speech
+        source = x if speech is None else self.source_norm(speech.to(x.dtype))
         q, k, v = (
             projected.unflatten(2, (self.heads, -1)).transpose(1, 2)
             for projected in (self.query(x), self.key(source), self.value(source))

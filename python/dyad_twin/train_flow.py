@@ -61,7 +61,7 @@ class FlowTask(Task[FlowBatch]):
         dice = batch.dice(row)
         (shard, person), frames = self.crops[batch.side].draw(dice)
         read = shard.read({f"{person}.{name}": frames for name in self.names})
-        tracks = dict(zip(self.names, read, strict=True))
+        tracks = {name: track.float() for name, track in zip(self.names, read, strict=True)}
         target, shown = flow_example(tracks, self.gestures, self.config, dice)
         generator = torch.Generator().manual_seed(dice.getrandbits(63))
         noise = torch.randn(target.shape, generator=generator)
@@ -100,6 +100,9 @@ def read_start(
     for field in ("fps", "dynamism", "speechTower", "face", "codec"):
         if field in config and config[field] != prepared.config.get(field):
             raise ValueError(f"{folder} was prepared with another {field}; prepare it again")
+    trained, held = (of.get("speechWeights", {}).get("files") for of in (config, prepared.config))
+    if trained and trained != held:
+        raise ValueError(f"{folder} was prepared with other speech weights; prepare it again")
     codec = {}
     if "codec" in config:
         tensors = read_checkpoint(folder / "gesture-codec.safetensors", "codec").tensors

@@ -9,7 +9,7 @@ from torch import Tensor
 
 from .checkpoint import read_checkpoint
 from .codec import Codec, history_of
-from .config import Preset
+from .config import Preset, TowerConfig
 from .crops import Crops, Draw
 from .plan import Plan
 from .shards import Prepared, Shard
@@ -20,6 +20,28 @@ WITHHOLD_ALL = 0.1  # a partner without a camera
 WITHHOLD_LEGS = 0.1  # a partner at a desk
 LEFT_HIP = 1
 BOTH = slice(0, 2)
+
+
+def with_speech_of(prepared: Prepared, tower: TowerConfig) -> TowerConfig:
+    """The shards say how wide the speech tower is, and which weights it had."""
+    held: TowerConfig = prepared.config["tower"]
+    if held["speechTower"] != tower["speechTower"]:
+        raise ValueError(
+            f"{prepared.folder} holds {held['speechTower']} states, not {tower['speechTower']}"
+        )
+    tower = tower.copy()
+    tower["speechWidth"] = held["speechWidth"]
+    tower.pop("speechWeights", None)
+    if weights := held.get("speechWeights"):
+        # A shard has only the layers that the blocks of its own configuration hear.
+        if held["blocks"] < min(tower["blocks"], weights["layers"]):
+            raise ValueError(
+                f"{prepared.folder} holds the speech layers of {held['blocks']} blocks, "
+                f"not {tower['blocks']}; prepare it with this configuration"
+            )
+        tower["speechWeights"] = weights
+        tower.setdefault("speechNorm", True)
+    return tower
 
 
 class TowerTask(Task[Batch]):
@@ -33,15 +55,10 @@ class TowerTask(Task[Batch]):
         tensors, codec_config, _ = read_checkpoint(codec, "codec")
         if codec_config["parts"] != preset["codec"]["parts"]:
             raise ValueError(f"{codec} has other parts than this configuration")
-        held, wanted = (
-            f"{tower['speechTower']} states {tower['speechWidth']} wide"
-            for tower in (prepared.config["tower"], preset["tower"])
-        )
-        if held != wanted:
-            raise ValueError(f"{prepared.folder} holds {held}, not {wanted}")
+        tower = with_speech_of(prepared, preset["tower"])
         digest = hashlib.sha256(codec.read_bytes()).hexdigest()
-        self.config = {"codec": codec_config, "tower": preset["tower"]}
-        self.identity = json.dumps(preset["tower"]) + digest
+        self.config = {"codec": codec_config, "tower": tower}
+        self.identity = json.dumps(tower) + digest
         self.device, self.tokens = device, prepared.tokens(digest)
         self.crops = {
             side: Crops(((shard, 0, shard.frames) for shard in shards), plan.frames)
@@ -54,7 +71,7 @@ class TowerTask(Task[Batch]):
 
         self.codec = Codec(codec_config).eval()
         self.codec.load_state_dict(tensors)
-        self.model = Tower(preset["tower"], codec_config)
+        self.model = Tower(tower, codec_config)
         self.model.initialise(torch.cat([part.quantizer.codebooks for part in self.codec.codecs]))
         self.blocks = list(self.model.blocks)
         self.model.to(device)
@@ -80,17 +97,19 @@ class TowerTask(Task[Batch]):
         if batch.side == "training" and (draw := dice.random()) < WITHHOLD_ALL + WITHHOLD_LEGS:
             codes[:, 0].masked_fill_(self.legs | (draw < WITHHOLD_ALL), WITHHELD)
         speech, talking = shard.read({"speech": steps, "talking": steps})
-        return Batch(codes, speech, talking.float())
+        return Batch(codes, speech[:, : len(self.blocks)], talking.float())
 
     def draw(self, batch: Draw, rows: range) -> Batch:
         columns = zip(*(self.crop(batch, row) for row in rows), strict=True)
-        return Batch(*(torch.stack(column).to(self.device) for column in columns))
+        codes, speech, talking = (torch.stack(column) for column in columns)
+        # A crop of PersonaPlex's states is 26 MB, so they wait in main memory for their turn.
+        return Batch(codes.to(self.device), speech, talking.to(self.device))
 
     def terms(self, piece: Batch) -> int:
         return int((self.model.targets(piece.codes) != WITHHELD).sum())
 
     def loss(self, piece: Batch) -> Tensor:
-        return self.model.loss(piece)
+        return self.model.loss(piece._replace(speech=piece.speech.to(self.device)))
 
     def tensors(self, weights: dict[str, Tensor]) -> dict[str, Tensor]:
         tower = {f"tower.{name}": tensor for name, tensor in weights.items()}
