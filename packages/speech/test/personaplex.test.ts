@@ -75,7 +75,7 @@ describe.for(['moshi', 'transformers'] as const)('a checkpoint that %s saved', (
   const expected = expectedOf(library);
 
   testOnDevices(
-    'gives its states, logits and greedy tokens for over three windows',
+    'gives its states, logits and greedy tokens for over three windows, drawn or forced',
     async (device) => {
       const model = await load(device, savedBy(library));
       expect(model.config).toMatchObject({
@@ -88,13 +88,8 @@ describe.for(['moshi', 'transformers'] as const)('a checkpoint that %s saved', (
       expect(all(steps, 'frames')).toEqual([...expected.frames.data]);
       for (const key of ['states', 'text', 'audio'])
         expectClose(all(steps, key), expected[key].data, 1e-4, key);
-    },
-  );
 
-  testOnDevices(
-    'gives the same states when those frames are forced, in any passes',
-    async (device) => {
-      const model = await load(device, savedBy(library));
+      // The same frames, forced, in passes of any length.
       for (const lengths of [[20], [1, 7, 2, 10]]) {
         const conversation = new Conversation(model);
         await conversation.begin(emptyPrompt(model.config));
@@ -131,25 +126,20 @@ describe.for(['moshi', 'transformers'] as const)('a checkpoint that %s saved', (
   });
 });
 
-describe("PersonaPlex's own generator", () => {
-  const expected = expectedOf('prompted');
-  const voices = {
-    'a clip': expected.clip.data as Int32Array,
-    'its voice file': readVoice(fixture('voice.pt')),
-  };
-
-  for (const [name, voice] of Object.entries(voices)) {
-    testOnDevices(`is matched after a prompt from ${name}`, async (device) => {
-      const model = await load(device, TINY);
-      const role = model.tokenizer.encode(tagged(' You enjoy having a good conversation.\n'));
-      const steps = await speak(model, heardIn(expected.frames).slice(0, 20), {
-        prompt: hybridPrompt(model.config, role, voice),
-      });
-      expect(all(steps, 'frames')).toEqual([...expected.frames.data]);
-      expectClose(all(steps, 'states'), expected.states.data, 1e-4);
+test.for(['a clip', 'the voice file that it saved'])(
+  "PersonaPlex's own generator is matched after a prompt from %s",
+  async (source) => {
+    const { clip, frames, states } = expectedOf('prompted');
+    const voice = source === 'a clip' ? (clip.data as Int32Array) : readVoice(fixture('voice.pt'));
+    const model = await loadOnWasm(TINY);
+    const role = model.tokenizer.encode(tagged(' You enjoy having a good conversation.\n'));
+    const steps = await speak(model, heardIn(frames), {
+      prompt: hybridPrompt(model.config, role, voice),
     });
-  }
-});
+    expect(all(steps, 'frames')).toEqual([...frames.data]);
+    expectClose(all(steps, 'states'), states.data, 1e-4);
+  },
+);
 
 test('the last 8 of 16 depth steps change nothing', async () => {
   const [moshi, personaplex] = [tinyPersonaPlexFiles({ depthSteps: 8 }), TINY];
@@ -159,35 +149,39 @@ test('the last 8 of 16 depth steps change nothing', async () => {
   );
 });
 
-describe.for(['f32', 'q8', 'q4'] as const)('at %s', (precision) => {
-  testOnDevices(
-    "A's codes reach the logits in their own frame, or the next if delayed",
-    async (device) => {
-      const model = await load(device, tinyPersonaPlexFiles(), precision);
-      const heard = randomCodes(12);
-      const usual = await speak(model, heard, { sampler: SAMPLED });
-      for (const [codebook, first] of device.kind === 'wasm'
-        ? [...Array(8).keys()].map((k) => [k, k ? 11 : 10])
-        : [[0, 10]]) {
-        const other = heard.with(10, heard[10].with(codebook, heard[10][codebook] ^ 1));
-        const steps = await speak(model, other, { sampler: SAMPLED });
-        for (const key of ['text', 'audio']) {
-          const gaps = steps.map((step, t) =>
-            Math.max(...step[key].map((x, i) => Math.abs(x - usual[t][key][i]))),
-          );
-          expect(gaps.slice(0, first)).toEqual(Array(first).fill(0));
-          expect(Math.min(...gaps.slice(first))).toBeGreaterThan(1e-3);
-        }
-      }
-    },
-  );
+/** Changes one of A's codes in frame 10. The delay keeps an acoustic one from the model until frame 11. */
+async function expectHearing(model, codebooks: number[]) {
+  const heard = randomCodes(12, 32);
+  const usual = await speak(model, heard, { sampler: SAMPLED });
+  for (const codebook of codebooks) {
+    const other = heard.with(10, heard[10].with(codebook, heard[10][codebook] ^ 1));
+    const steps = await speak(model, other, { sampler: SAMPLED });
+    const first = codebook ? 11 : 10;
+    for (const key of ['text', 'audio']) {
+      const gaps = steps.map((step, t) =>
+        Math.max(...step[key].map((x, i) => Math.abs(x - usual[t][key][i]))),
+      );
+      expect(gaps.slice(0, first)).toEqual(Array(first).fill(0));
+      expect(Math.min(...gaps.slice(first))).toBeGreaterThan(1e-3);
+    }
+  }
+}
+
+test.for(['f32', 'q8', 'q4'] as const)(
+  "each of A's codes moves the logits, and none early, at %s",
+  async (precision) => {
+    await expectHearing(await loadOnWasm(savedBy('moshi'), precision), [0, 1, 2, 3, 4, 5, 6, 7]);
+  },
+);
+
+testOnDevices('so does the first at q4, under the other naming', async (device) => {
+  await expectHearing(await load(device, savedBy('transformers'), 'q4'), [0]);
 });
 
-testOnDevices('positions from 1,000,000 give what positions from 0 do', async (device) => {
-  const model = await load(device, savedBy('moshi'));
+test('positions from 1,000,000 give what positions from 0 do', async () => {
   const { frames, states } = expectedOf('moshi');
-  const steps = await speak(model, heardIn(frames).slice(0, 10), { start: 1_000_000 });
-  expectClose(all(steps, 'states'), states.data.subarray(0, 640), 1e-4);
+  const steps = await speak(await loadOnWasm(savedBy('moshi')), heardIn(frames), { start: 1e6 });
+  expectClose(all(steps, 'states'), states.data, 1e-4);
 });
 
 test('each token is drawn afresh, from the top k at its temperature', async () => {

@@ -101,7 +101,7 @@ export class Checkpoint {
   private measure(
     block: (layer: number) => Block<Slab, Slab>,
     stated: number | undefined,
-    published: TransformerConfig,
+    published: { width: number; heads: number },
   ): TransformerConfig {
     const layers = countWhile((layer) => this.homes.has(block(layer).down[0]));
     const [width, hidden] = this.locate(block(0).down).shape;

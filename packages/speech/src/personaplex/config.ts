@@ -27,15 +27,12 @@ export interface PersonaPlexConfig {
   normEpsilon: number;
 }
 
-export const PUBLISHED: PersonaPlexConfig = {
-  temporal: { layers: 32, width: 4096, heads: 32, hidden: 11_264 },
-  depth: { layers: 6, width: 1024, heads: 16, hidden: 2816 },
-  depthSteps: 16,
-  textTokens: 32_000,
-  codebookSize: 2048,
+/** Those of the released models, whose Kyutai files come with no configuration. */
+export const PUBLISHED = {
+  temporal: { width: 4096, heads: 32 },
+  depth: { width: 1024, heads: 16 },
   window: 3000,
   ropeBase: 10_000,
-  rotatesHalves: false,
   normEpsilon: 1e-8,
 };
 

@@ -3,7 +3,8 @@ import { SAMPLE_RATE } from '@dyad/audio';
 
 const BLOCK = 0.4 * SAMPLE_RATE;
 const HOP = BLOCK / 4;
-const [ABSOLUTE_GATE, RELATIVE_GATE] = [-70, -10];
+const ABSOLUTE_GATE = -70;
+const RELATIVE_GATE = -10;
 
 /** The coefficients of the input and of the output, newest first. */
 type Biquad = [b: number[], a: number[]];

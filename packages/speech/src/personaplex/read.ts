@@ -2,7 +2,7 @@
 import * as z from 'zod/mini';
 import type { ModelFiles } from '../files/model-files.js';
 
-/** The largest that is published, `voices.tgz`, is a tenth of this. */
+/** Room for an archive of a hundred voices of ten seconds. */
 export const MAX_FILE_BYTES = 2 ** 27;
 
 /** Runs `parse` on a file's bytes, and names the file in any error. */

@@ -3,10 +3,15 @@
 export const CODEBOOKS = 8;
 export const STREAMS = 1 + 2 * CODEBOOKS;
 /** Where each person's codes begin. The first is the semantic code, and the rest are acoustic. */
-export const [B, A] = [1, 1 + CODEBOOKS];
+export const B = 1;
+export const A = B + CODEBOOKS;
 
 /** In frames: acoustic codes reach the model one later than text and semantic codes. */
 export const DELAYS = [0, 0, 1, 1, 1, 1, 1, 1, 1, 0, 1, 1, 1, 1, 1, 1, 1];
 
-/** Text tokens that are not words. `EPAD` ends a run of `PAD`, and `NO_TEXT` embeds to zero. */
-export const [NO_TEXT, EPAD, PAD] = [-1, 0, 3];
+/** The text between words, and the last of the tokens that are not pieces of one. */
+export const PAD = 3;
+/** Ends a run of `PAD`. */
+export const EPAD = 0;
+/** Embeds to zero. */
+export const NO_TEXT = -1;

@@ -23,6 +23,12 @@ interface Vocabulary {
   trims: boolean;
 }
 
+/** The library's own declarations do not resolve under Node's rules for modules. */
+interface Library {
+  Unigram: new (config: object, end: string) => { tokenize(text: string): string[] };
+  PrecompiledNormalizer: new (config: object) => { normalize(text: string): string };
+}
+
 const SPACE = '▁';
 const UNKNOWN = 0;
 const MAX_PIECES = 2 ** 20;
@@ -90,7 +96,8 @@ async function readConverted(files: ModelFiles): Promise<Vocabulary> {
 
 async function tokenizerOf({ pieces, folds, prefixes, trims }: Vocabulary): Promise<Tokenizer> {
   // Imported here, since it does not let bundlers drop it from a page that has no use for it.
-  const { PrecompiledNormalizer, Unigram } = await import('@huggingface/tokenizers');
+  const library: unknown = await import('@huggingface/tokenizers');
+  const { PrecompiledNormalizer, Unigram } = library as Library;
   const byteOf = pieces.map(([text]) => parseInt(/^<0x(..)>$/.exec(text)?.[1] ?? '', 16));
   // Text that spells a control token or a byte's name is only text.
   const vocab = pieces.map(([text, score], id) => [
@@ -110,7 +117,7 @@ async function tokenizerOf({ pieces, folds, prefixes, trims }: Vocabulary): Prom
       if (folds) text = folding.normalize(text);
       if (trims) text = text.split(' ').filter(Boolean).join(' ');
       if (prefixes && text) text = ` ${text}`;
-      const found: string[] = unigram.tokenize(text.replaceAll(' ', SPACE));
+      const found = unigram.tokenize(text.replaceAll(' ', SPACE));
       return found.flatMap((piece) => ids.get(piece) ?? spell(piece));
     },
     decoder() {

@@ -15,6 +15,15 @@ import { PASS_FRAMES } from './transformers.js';
 
 type Hold = <Held extends { dispose(): void }>(held: Held) => Held;
 
+/** Collects what a stream holds on the device, so that one that fails halfway frees it too. */
+function holder(): { hold: Hold; dispose(): void } {
+  const owned: { dispose(): void }[] = [];
+  return {
+    hold: (held) => (owned.push(held), held),
+    dispose: () => owned.splice(0).forEach((held) => held.dispose()),
+  };
+}
+
 /** What sets a stream that listens apart from one that speaks. */
 interface Stepping {
   conversation: Conversation;
@@ -121,9 +130,7 @@ function openStream(
   keepOn: SpeechOptions['keepOn'],
   build: (hold: Hold) => Stepping,
 ): PromptedStream {
-  const owned: { dispose(): void }[] = [];
-  const hold: Hold = (held) => (owned.push(held), held);
-  const dispose = (): void => owned.splice(0).forEach((held) => held.dispose());
+  const { hold, dispose } = holder();
   // A step reports a failure, and a stream that is given up before one has none to report.
   prompt.catch(() => {});
   try {
@@ -161,9 +168,10 @@ async function* extract(
   const { device, mimi, config } = model;
   const { width } = config.temporal;
   const prompt = await makePrompt();
-  const conversation = new Conversation(model);
-  const encoding = mimi.encoding({ channels: 2 });
+  const { hold, dispose } = holder();
   try {
+    const conversation = hold(new Conversation(model));
+    const encoding = hold(mimi.encoding({ channels: 2 }));
     await conversation.begin(prompt);
     let now = 0;
     for await (const steps of inGroups(inSteps(voices), PASS_FRAMES)) {
@@ -186,8 +194,7 @@ async function* extract(
       }
     }
   } finally {
-    conversation.dispose();
-    encoding.dispose();
+    dispose();
   }
 }
 
