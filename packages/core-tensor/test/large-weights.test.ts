@@ -241,12 +241,21 @@ test('a GPU is asked for the memory, gets it back, and works after refusing', as
   const gpu = device.gpu as GPUDevice;
   await T.expectRoom(device, 'It', { weights: 1e6 + 1 });
 
-  // A GPU of 1 GiB, whose buffers are not real.
-  let held = 0;
-  const create = vi.spyOn(gpu, 'createBuffer').mockImplementation(({ size }) => {
+  // A GPU of 1 GiB, whose large buffers are not real. As in Dawn, only a submission frees them.
+  let [held, destroyed] = [0, 0];
+  const createBuffer = gpu.createBuffer.bind(gpu);
+  const create = vi.spyOn(gpu, 'createBuffer').mockImplementation(({ size, usage }) => {
+    if (size < 1e6) return createBuffer({ size, usage });
     held += size;
-    return { destroy: () => void (held -= size) } as GPUBuffer;
+    return { destroy: () => void (destroyed += size) } as GPUBuffer;
   });
+  const { queue } = gpu;
+  const submitCommands = queue.submit.bind(queue);
+  const submit = vi.spyOn(queue, 'submit').mockImplementation((commands) => {
+    [held, destroyed] = [held - destroyed, 0];
+    return submitCommands(commands);
+  });
+  vi.spyOn(gpu, 'queue', 'get').mockReturnValue(queue);
   const popScope = gpu.popErrorScope.bind(gpu);
   const pop = vi.spyOn(gpu, 'popErrorScope').mockImplementation(async () => {
     const error = await popScope();
@@ -256,7 +265,7 @@ test('a GPU is asked for the memory, gets it back, and works after refusing', as
     /but the GPU \(.+\) has room for 1.07 GB/,
   );
   expect(held).toBe(0);
-  for (const spy of [create, pop]) spy.mockRestore();
+  for (const spy of [create, submit, pop]) spy.mockRestore();
   expect(await T.add(device.full([1], 2), 1).item()).toBe(3);
   device.dispose();
 });

@@ -76,6 +76,7 @@ export class WebGpuBackend implements Backend {
   async available(bytes: number): Promise<number> {
     const { device } = this;
     this.tensors.trim();
+    await this.reclaim();
     const buffers: GPUBuffer[] = [];
     let granted = 0;
     while (granted < bytes) {
@@ -86,7 +87,7 @@ export class WebGpuBackend implements Backend {
       granted += size;
     }
     for (const buffer of buffers) buffer.destroy();
-    await device.queue.onSubmittedWorkDone();
+    await this.reclaim();
     return Math.min(granted, bytes);
   }
 
@@ -146,6 +147,12 @@ export class WebGpuBackend implements Backend {
   dispose(): void {
     this.failures.note(new Error('The device was disposed during a read: await the read first.'));
     this.device.destroy();
+  }
+
+  /** A destroyed buffer keeps its memory until work that was submitted after it has finished. */
+  private async reclaim(): Promise<void> {
+    const marker = this.allocate(4);
+    await this.read([marker]).finally(() => this.free(marker));
   }
 
   private flush(): void {
