@@ -43,7 +43,9 @@ def main(weights: str, folder: str, decoded: str, *recordings: str) -> None:
             codes = [model.encode(voice, num_quantizers=CODEBOOKS)[0] for voice in voices]
             tensors = {
                 "codes": torch.cat(codes).mT.int().contiguous(),
-                "audio": torch.cat([model.decode(each[..., : int(decoded)])[0][0] for each in codes]),
+                "audio": torch.cat(
+                    [model.decode(each[..., : int(decoded)])[0][0] for each in codes]
+                ),
             }
             save_file(tensors, Path(folder) / f"{path.name}.safetensors")
 

@@ -108,6 +108,7 @@ test.each([
     /config.json has an unsupported sampling_rate/,
   ],
   ['other padding', withConfig({ pad_mode: 'reflect' }), /unsupported pad_mode/],
+  ['a file elsewhere', withConfig({ mimi_name: '../weights' }), /unsupported mimi_name/],
   ['a vast window', withConfig({ sliding_window: 1e9 }), /unsupported sliding_window/],
   ['a cut file', { [KYUTAI_FILE]: weights.subarray(0, -1) }, /of folder: .*cut short/],
   [

@@ -49,7 +49,7 @@ export class Checkpoint {
     }
     const { data } = await this.file.read(stored);
     if (!(data instanceof Float32Array)) throw this.refusal(`${stored} is ${dtype}, not floats`);
-    if (!isFinite(data)) throw this.refusal(`${stored} holds NaN or infinity`);
+    if (!areFinite(data)) throw this.refusal(`${stored} holds NaN or infinity`);
     return data;
   }
 
@@ -81,7 +81,7 @@ export class Checkpoint {
   }
 }
 
-function isFinite(values: Float32Array): boolean {
+function areFinite(values: Float32Array): boolean {
   let total = 0;
   for (let i = 0; i < values.length; i++) total += values[i];
   return Number.isFinite(total);

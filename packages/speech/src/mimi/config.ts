@@ -38,12 +38,18 @@ const count = (most: number) => z.int().min(1).max(most).optional();
 const positive = () => z.number().positive().optional();
 /** A choice that changes no shape, and of which there is one that Mimi was released with. */
 const only = (value: string | number | boolean) => z.literal(value).optional();
+/** Of a file in the same repository, and of none outside it. */
+const fileName = () =>
+  z
+    .string()
+    .regex(/^\w[\w.@-]*(\/\w[\w.@-]*)*$/)
+    .nullish();
 
 const anyConfig = () =>
   z.object({
     model_type: z.string().optional(),
-    mimi_name: z.string().nullish(),
-    mimi_config_name: z.string().nullish(),
+    mimi_name: fileName(),
+    mimi_config_name: fileName(),
   });
 
 const transformersConfig = () =>
