@@ -1,5 +1,5 @@
 // Whether PersonaPlex fits: writes random weights with the published names and shapes (16.7 GB, in the
-// temporary folder), loads them at 4 bits, runs a prompt and some steps, and fails above 8 GB.
+// temporary folder), loads them at 4 bits, runs a prompt and some steps, and fails above 8 GiB.
 //   npm run recipe -- recipes/benchmarks/personaplex-full-size.ts [a model's folder, to run that instead]
 import { mkdtemp, open, rm, statfs, writeFile } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
@@ -11,7 +11,8 @@ import { openModel } from '@dyad/speech/node';
 import { babble } from '@dyad/testing';
 import { publishedShapes } from '@dyad/testing/personaplex';
 
-const LIMIT = 8e9;
+/** What a GPU or a machine of 8 GB has. */
+const LIMIT = 8 * 2 ** 30;
 const STEPS = 3;
 const SIZES = {
   temporal: { layers: 32, width: 4096, hidden: 11_264 },
@@ -130,7 +131,7 @@ async function run(files: ModelFiles): Promise<void> {
     // Lavapipe keeps its memory in a file, whose pages the system may take back.
     if (device.info.software && peaks['resident memory'] < device.counters.peakBytes)
       throw new Error("The adapter's memory was paged out; set XDG_RUNTIME_DIR to /dev/shm.");
-    if (!(Math.max(...Object.values(peaks)) <= LIMIT)) throw new Error('That is over 8 GB.');
+    if (!(Math.max(...Object.values(peaks)) <= LIMIT)) throw new Error('That is over 8 GiB.');
   } finally {
     device.dispose();
   }

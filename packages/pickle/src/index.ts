@@ -282,9 +282,7 @@ class Unpickler {
     const name = parts.map(wordOf).join('.');
     if (!/^\w+(\.\w+)+$/.test(name)) throw this.damaged();
     if (BUILT_IN.test(name) || this.allowed.test(name)) return new PyName(name);
-    throw new Error(
-      `The pickle calls for ${name}, which is not plain data; ${this.remedy}.`,
-    );
+    throw new Error(`The pickle calls for ${name}, which is not plain data; ${this.remedy}.`);
   }
 
   private call([callee, args]: Pickled[]): Pickled {

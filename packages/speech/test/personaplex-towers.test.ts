@@ -147,10 +147,8 @@ describe('the tower that speaks', () => {
   testOnDevices(
     'takes one readback and no memory for a step, and can keep its states',
     async (device) => {
-      const tower = speakingTower(
-        await PersonaPlex.load(device, folderOf(FILES), { precision: 'q4' }),
-        { role: '' },
-      );
+      const files = folderOf(savedBy('transformers'));
+      const tower = speakingTower(await PersonaPlex.load(device, files, { precision: 'q4' }));
       const before = device.counters.liveBytes;
       const [keeping, reading] = [tower.open({ keepOn: device }), tower.open()];
       await Promise.all([keeping.ready, reading.ready]);
