@@ -20,6 +20,7 @@ import { readMotionOptions, type MotionFlags } from './motion-files.js';
 import { refuseOptions, withDevice } from './options.js';
 import { wordsOptions, type SpeechFlags } from './speech/options.js';
 import {
+  expectKnownTower,
   isTold,
   readWeights,
   refuseUnusedWeights,
@@ -73,7 +74,9 @@ export function withAnimator(
         throw new Error(
           `The checkpoint holds a "${kind}" model: pass a "dyaplex" or a "flow" checkpoint.`,
         );
-      return DyaPlex.load(device, bytes);
+      const loaded = DyaPlex.load(device, bytes);
+      expectKnownTower(loaded.config.tower);
+      return loaded;
     });
     if (model instanceof FlowModel) return use(await flowAnimator(model, options), device);
     refuseOptions(

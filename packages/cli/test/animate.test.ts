@@ -165,13 +165,13 @@ test.for([
     /missing tower\.blocks/,
   ],
   [
-    'a checkpoint for another speech tower',
+    'a checkpoint for a speech tower that the command lacks',
     'bad.safetensors',
     () =>
       altered(({ codec, tower }) => ({
-        config: { codec, tower: { ...tower, speechTower: 'mimi' } },
+        config: { codec, tower: { ...tower, speechTower: 'whisper' } },
       })),
-    /"mimi"/,
+    /"whisper"/,
   ],
 ])('%s gets one line, and leaves nothing', ([, name, contents, cause]) => {
   const { refusal, path } = workspace();

@@ -175,6 +175,10 @@ export async function speakerOf(
   return speaker;
 }
 
+export function expectKnownTower({ speechTower }: NamedTower): void {
+  if (speechTower !== prosody.name) kindOf(speechTower);
+}
+
 function kindOf(name: string): TowerKind {
   const kind = TOWER_KINDS.get(name);
   if (kind) return kind;
