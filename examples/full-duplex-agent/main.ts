@@ -15,7 +15,7 @@ const typed = (name: string) => field(name).value.trim() || undefined;
 let agent: LiveAgent | undefined;
 
 async function load(): Promise<void> {
-  const folder = [...(field('folder').files ?? [])];
+  const folder = Array.from(field('folder').files ?? []);
   const motion = await field('motion').files?.[0]?.arrayBuffer();
   agent = await LiveAgent.create({
     model: motion ?? DYAPLEX_URL,

@@ -45,7 +45,7 @@ function expectSuited({ speechTower }: TowerConfig, { name, options }: TowerRequ
   const given = options.voiceOnly ? prosody.name : name;
   if (reads === given) return;
   const remedy =
-    name !== 'personaplex' || ![name, prosody.name].includes(reads)
+    name !== 'personaplex' || (reads !== name && reads !== prosody.name)
       ? 'use a model and a tower that match'
       : options.voiceOnly
         ? 'leave out `voiceOnly`'
