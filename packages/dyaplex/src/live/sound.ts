@@ -121,7 +121,8 @@ export class Sound {
   speak(chunk: Pcm, rate: number): void {
     const { currentTime, sampleRate } = this.context;
     const samples = this.speech.push(chunk, rate);
-    const queued = this.queued + samples.length / sampleRate;
+    // The clock runs on meanwhile, so reading it a second time would lose what lies between.
+    const queued = Math.max(0, this.speechEnds - currentTime) + samples.length / sampleRate;
     if (queued > MOST_QUEUED_SECONDS) {
       throw new RangeError(
         `That would queue ${queued.toFixed(0)} s of speech, and ${MOST_QUEUED_SECONDS} s is the most; wait for \`queued\` to fall.`,
