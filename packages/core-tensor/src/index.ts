@@ -1,24 +1,27 @@
 export { createDevice, type DeviceKind, type DeviceOptions } from './create-device.js';
-export type { Counters, Device, DeviceInfo } from './device.js';
+export type { Counters, Device, DeviceInfo, Limits } from './device.js';
 export { gradients, type NamedTensors } from './gradients.js';
 export { Random } from './random.js';
 export { recomputable } from './recompute.js';
 export type { Recording } from './recording.js';
+export { expectRoom, formatBytes } from './room.js';
 export { scope } from './scope.js';
 export type { Shape } from './shape.js';
 export { noGradient } from './tape.js';
 export { Tensor, type DType, type TensorData } from './tensor.js';
 
-export { gelu, relu, sigmoid, silu, sqrt, tanh } from './ops/activation/activation.js';
+export { elu, gelu, relu, sigmoid, silu, sqrt, tanh } from './ops/activation/activation.js';
 export { AdamW, type AdamWOptions } from './ops/adamw/adamw.js';
 export { add, div, floorDiv, mod, mul, sub } from './ops/arithmetic/arithmetic.js';
 export { attention, type AttentionOptions } from './ops/attention/attention.js';
 export { cast } from './ops/cast/cast.js';
 export { conv1d, type Conv1dOptions } from './ops/conv1d/conv1d.js';
+export { ConvCache, type ConvCacheOptions } from './ops/conv-cache/conv-cache.js';
 export { crossEntropy, type CrossEntropyOptions } from './ops/cross-entropy/cross-entropy.js';
 export { embedding, scatterAdd } from './ops/embedding/embedding.js';
 export { fill } from './ops/fill/fill.js';
 export { KvCache, type KvCacheOptions } from './ops/kv-cache/kv-cache.js';
+export { layerNorm } from './ops/layer-norm/layer-norm.js';
 export {
   broadcastTo,
   clone,
@@ -33,6 +36,15 @@ export {
 } from './ops/layout/layout.js';
 export { linear, matmul, type Band, type MatmulOptions } from './ops/matmul/matmul.js';
 export { nearestCode } from './ops/nearest-code/nearest-code.js';
+export { loadMatrix, streamMatrix, type MatrixOptions } from './ops/packed/load.js';
+export { PackedMatrix } from './ops/packed/packed.js';
+export type { StoredRows } from './ops/packed/rows.js';
+export {
+  packedBytes,
+  PRECISIONS,
+  type FloatPrecision,
+  type Precision,
+} from './ops/packed/precision.js';
 export { binaryCrossEntropy, smoothL1, squaredError } from './ops/pointwise-loss/pointwise-loss.js';
 export { rmsNorm } from './ops/rms-norm/rms-norm.js';
 export { rope, type RopeOptions } from './ops/rope/rope.js';
@@ -60,6 +72,9 @@ export {
   type Safetensors,
   type WriteOptions,
 } from './files/safetensors.js';
+export { openSafetensors, type SafetensorsFile } from './files/safetensors-file.js';
+export type { StoredTensor } from './files/safetensors-header.js';
+export type { ByteSource } from './files/source.js';
 
 export { cropDrawer, inPieces, type Piece } from './training/crops.js';
 export { rateFactor, SCHEDULES, type Schedule } from './training/schedule.js';
