@@ -22,7 +22,7 @@ const { values } = parseArgs({
     model: { type: 'string', default: fileURLToPath(DYAPLEX_URL) },
     calls: { type: 'string', default: 'work/calls' },
     voices: { type: 'string', default: 'work/voices' },
-    corpus: { type: 'string', default: 'work/corpus/held-out' },
+    corpus: { type: 'string', default: 'work/mirrored/held-out' },
     seeds: { type: 'string', default: '3' },
     temperature: { type: 'string' },
     'skip-losses': { type: 'boolean' },

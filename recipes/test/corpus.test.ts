@@ -9,8 +9,10 @@ import {
 import { expectClose } from '@dyad/testing';
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
+import { Dice } from '../starter/dice.js';
 import { liveliness, soundness } from '../starter/measure.js';
-import { createPose } from '../starter/motion/pose.js';
+import { createPose, DEGREE } from '../starter/motion/pose.js';
+import { addPostures } from '../starter/motion/postures.js';
 import { stand, Track } from '../starter/motion/track.js';
 import { findCues } from '../starter/speech/cues.js';
 
@@ -46,6 +48,18 @@ test('an action fades in over an unfinished fade', () => {
   track.addTo(poses);
   // At 1 s both fades are half done.
   expect([poses[0][0], poses[30][0], poses[45][0], poses[30][3]]).toEqual([0, 2, 0, 0]);
+});
+
+test('two people mostly hold mirrored postures, and every posture comes up', () => {
+  const people = [0, 1].map(() => Array.from({ length: 9000 }, createPose));
+  addPostures(people, new Dice(1));
+  const name = (pose, side) =>
+    [1, 2].map((axis) => Math.round((side * 3 * pose[JOINT.spine1 * 3 + axis]) / DEGREE)).join();
+  const names = people[0].map((pose) => name(pose, 1));
+  const shared = names.filter((own, frame) => own === name(people[1][frame], -1));
+  expect(shared.length / names.length).toBeGreaterThan(0.5);
+  expect(shared.length / names.length).toBeLessThan(0.9);
+  expect(shared).toEqual(expect.arrayContaining(['0,0', '15,0', '-15,0', '0,7', '0,-7']));
 });
 
 test('accents are the loud or high syllables, and a pause ends a phrase', () => {

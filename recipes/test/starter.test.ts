@@ -2,11 +2,14 @@
 import { readdirSync, readFileSync, statSync } from 'node:fs';
 import { fileURLToPath } from 'node:url';
 import { createDevice } from '@dyad/core-tensor';
-import { animate, DyaPlex, PRESETS } from '@dyad/dyaplex';
+import { animate, DyaPlex, PRESETS, restingPose } from '@dyad/dyaplex';
 import { sliceMotion } from '@dyad/smplx';
 import { DYAPLEX_URL, SAMPLE_URL } from '@dyad/starter';
 import { expectClose, needs, withPage } from '@dyad/testing';
 import { expect, test } from 'vitest';
+import { mean } from '../starter/measure.js';
+import { bent } from '../starter/motion/bend.js';
+import { DEGREE, SPINE, toMotion, toPoses } from '../starter/motion/pose.js';
 import { left, right, testLifelike } from './lifelike.js';
 
 const model = DyaPlex.load(await createDevice({ kind: 'wasm' }), readFileSync(DYAPLEX_URL));
@@ -22,6 +25,24 @@ test('the weights are the starter preset, say where they came from, and leave ro
 });
 
 testLifelike((voices) => animate(model, voices));
+
+test('B mirrors a posture that A holds, though the voices are the same', async () => {
+  const rest = await restingPose(model);
+  const voices = { a: left.slice(0, 20 * 24_000), b: right.slice(0, 20 * 24_000) };
+  const turnBeside = async (turn) => {
+    const partner = toMotion(Array(20 * 30).fill(bent({ turn })), rest);
+    const turns = [];
+    for (const seed of [0, 1, 2]) {
+      const { b } = await animate(model, voices, { partner, seed });
+      for (const pose of toPoses(b, rest)) {
+        turns.push(SPINE.reduce((sum, joint) => sum + pose[joint * 3 + 1], 0) / DEGREE);
+      }
+    }
+    return mean(turns);
+  };
+  // A perfect mirror gives 30°, and a model that does not look gives none.
+  expect((await turnBeside(-15)) - (await turnBeside(15))).toBeGreaterThan(5);
+});
 
 test.for([2.001, 2.079, 3.333])(
   'changing the audio after %d s changes no motion until 0.2 s before',
