@@ -118,9 +118,9 @@ export class Device {
     return this.allocate(shape, dtype, false);
   }
 
-  /** @internal A kept tensor for weights or a cache, whose size no pool rounds up. */
+  /** @internal A tensor for weights or a cache, whose size no pool rounds up. */
   lasting(shape: Shape, dtype: DType): Tensor {
-    return this.allocate(shape, dtype, true).keep();
+    return this.allocate(shape, dtype, true);
   }
 
   /** @internal How many of `bytes` more the back end could give now. */

@@ -6,7 +6,7 @@ import { speakingTower } from '@dyad/speech';
 import { babble, expectClose, needs, withPage } from '@dyad/testing';
 import { testOnDevices } from '@dyad/testing/devices';
 import { tinyPersonaPlexFiles } from '@dyad/testing/personaplex';
-import { afterAll, beforeAll, describe, expect, test } from 'vitest';
+import { afterAll, beforeAll, describe, expect, test, vi } from 'vitest';
 import { Conversation } from '../src/personaplex/conversation.js';
 import { loudness } from '../src/personaplex/loudness.js';
 import { emptyPrompt, hybridPrompt } from '../src/personaplex/prompt.js';
@@ -265,6 +265,22 @@ test('loudness is that of pyloudnorm', () => {
     Float32Array.from([...voice(seed, 25), ...voice(9, 25).map((x) => 0.03 * x)]),
   );
   expectClose(clips.map(loudness), parse(fixture('expected.json')).loudness, 1e-6);
+});
+
+test('a stream whose caches find no room leaves none of them behind', () => {
+  const { liveBytes } = device.counters;
+  const allocate = device.lasting.bind(device);
+  // Two temporal blocks and two of depth, each with keys, values and positions.
+  for (let room = 0; room < 12; room++) {
+    let left = room;
+    const lasting = vi.spyOn(device, 'lasting').mockImplementation((...args) => {
+      if (left-- === 0) throw new Error('Out of memory.');
+      return allocate(...args);
+    });
+    expect(() => speakingTower(moshi).open()).toThrow('Out of memory.');
+    lasting.mockRestore();
+    expect(device.counters.liveBytes).toBe(liveBytes);
+  }
 });
 
 test('mistakes are refused at once, in words, and leave nothing behind', async () => {

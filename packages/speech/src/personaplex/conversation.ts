@@ -73,7 +73,12 @@ export class SpokenConversation extends Conversation {
     private readonly sampler: Sampler,
   ) {
     super(model);
-    this.depth = new DepthTransformer(model);
+    try {
+      this.depth = new DepthTransformer(model);
+    } catch (error) {
+      super.dispose();
+      throw error;
+    }
   }
 
   /** Takes A's codes of frame t, [1, 8], and gives that whole frame, its states, and the logits drawn from. */

@@ -41,14 +41,26 @@ export function cacheOptions(config: PersonaPlexConfig, precision: Precision): K
   };
 }
 
+/** One for each block. If one finds no room, none stays allocated. */
+function makeCaches(device: Device, blocks: number, options: KvCacheOptions): KvCache[] {
+  const caches: KvCache[] = [];
+  try {
+    while (caches.length < blocks) caches.push(new KvCache(device, options));
+    return caches;
+  } catch (error) {
+    for (const cache of caches) cache.dispose();
+    throw error;
+  }
+}
+
 export class TemporalTransformer {
   /** int32 [PASS_FRAMES]: the positions of the frames to come. */
   readonly upcoming: Tensor;
   private readonly caches: KvCache[];
 
   constructor(private readonly model: LanguageModel) {
-    const { device, config, precision, weights } = model;
-    this.caches = weights.blocks.map(() => new KvCache(device, cacheOptions(config, precision)));
+    const { device, config, precision } = model;
+    this.caches = makeCaches(device, config.temporal.layers, cacheOptions(config, precision));
     this.upcoming = device.arange(PASS_FRAMES).keep();
   }
 
@@ -112,7 +124,7 @@ export class DepthTransformer {
   constructor(private readonly model: LanguageModel) {
     const { device, config, weights } = model;
     const sizes = { capacity: CODEBOOKS, width: config.depth.width };
-    this.caches = weights.depth[0].blocks.map(() => new KvCache(device, sizes));
+    this.caches = makeCaches(device, config.depth.layers, sizes);
     this.steps = weights.depth.map((_, step) => device.ints([step]).keep());
   }
 

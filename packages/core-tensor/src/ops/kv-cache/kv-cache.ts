@@ -10,6 +10,7 @@ import {
   threads,
   willOverwrite,
 } from '../../operation.js';
+import { scope } from '../../scope.js';
 import { sameShape, sizeOf, type Shape } from '../../shape.js';
 import type { Tensor } from '../../tensor.js';
 import { attendStored, type AttentionOptions } from '../attention/attention.js';
@@ -60,9 +61,12 @@ export class KvCache {
     this.precision = options.precision ?? 'f32';
     this.width = options.width;
     const dtype = this.precision === 'f32' ? 'float32' : 'int32';
-    this.keys = device.lasting(shape, dtype);
-    this.values = device.lasting(shape, dtype);
-    this.positions = device.lasting([options.capacity], 'int32');
+    // The scope frees the first ones if a later one finds no room.
+    [this.keys, this.values, this.positions] = scope(() => [
+      device.lasting(shape, dtype),
+      device.lasting(shape, dtype),
+      device.lasting([options.capacity], 'int32'),
+    ]).map((tensor) => tensor.keep());
     this.reset();
   }
 

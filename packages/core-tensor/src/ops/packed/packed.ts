@@ -56,7 +56,7 @@ export class PackedMatrix {
   readonly shape: readonly [rows: number, width: number];
   private readonly format: number;
   private readonly blocks: number;
-  private readonly parts: Part[] = [];
+  private readonly parts: Part[];
 
   /** Packs a tensor [rows, width] that is already on a device. */
   static from(weights: Tensor, precision: Precision): PackedMatrix {
@@ -81,19 +81,15 @@ export class PackedMatrix {
     const partRows = Math.floor(partBytes / (4 * this.blocks * values));
     if (partRows === 0)
       throw mismatch('PackedMatrix', `rows of at most ${partBytes} bytes`, { shape, precision });
-    const made: Tensor[] = [];
-    try {
-      for (let start = 0; start < rows; start += partRows) {
-        const end = Math.min(start + partRows, rows);
-        for (const words of [values, grid])
-          made.push(device.lasting([end - start, this.blocks, words], 'int32'));
-        const [words, grids] = made.slice(-2);
-        this.parts.push({ start, end, words, grids });
-      }
-    } catch (error) {
-      for (const tensor of made) tensor.dispose();
-      throw error;
-    }
+    // The scope frees the first parts if a later one finds no room.
+    this.parts = scope(() =>
+      Array.from({ length: Math.ceil(rows / partRows) }, (_, part) => {
+        const [start, end] = [part * partRows, Math.min((part + 1) * partRows, rows)];
+        const of = (words: number): Tensor =>
+          device.lasting([end - start, this.blocks, words], 'int32');
+        return { start, end, words: of(values), grids: of(grid) };
+      }),
+    ).map((part) => ({ ...part, words: part.words.keep(), grids: part.grids.keep() }));
   }
 
   /** Rounds or quantises whole rows, on the device, and stores them from `firstRow` on. */
