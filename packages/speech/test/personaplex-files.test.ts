@@ -11,11 +11,16 @@ import { tinyMimiFiles } from '@dyad/testing/mimi';
 import { publishedShapes } from '@dyad/testing/personaplex';
 import { gunzipSync, gzipSync, strFromU8, strToU8, unzipSync, zipSync } from 'fflate';
 import { afterAll, beforeAll, describe, expect, test } from 'vitest';
+import { modelFiles } from '../src/files/model-files.js';
+import { findMimi } from '../src/mimi/config.js';
+import { Checkpoint } from '../src/personaplex/checkpoint.js';
+import { readSettings } from '../src/personaplex/config.js';
 import { loadTokenizer } from '../src/personaplex/tokenizer.js';
 import { readVoices } from '../src/personaplex/voice-files.js';
 import { fixture, folderOf, json, parse, savedBy } from './personaplex-files.js';
 
 const TOKENIZER = 'tokenizer_spm_32k_3.model';
+const MIMI = 'tokenizer-e351c8d8-checkpoint125.safetensors';
 const tokenizerOf = (bytes: Uint8Array, name = TOKENIZER) =>
   loadTokenizer(folderOf({ [name]: bytes }), TOKENIZER);
 
@@ -130,7 +135,22 @@ describe('loading', () => {
       /config.json: Its delays is not supported/,
     ],
     ['another norm', withConfig({ norm: 'layer_norm' }), /Its norm is not supported/],
+    ['weights elsewhere', withConfig({ moshi_name: '../model' }), /Its moshi_name is not/],
+    ['a tokenizer elsewhere', withConfig({ tokenizer_name: '../t' }), /Its tokenizer_name is not/],
+    [
+      'a shard elsewhere',
+      {
+        ...savedBy('transformers'),
+        'model.safetensors.index.json': json({ weight_map: { a: '../shard' } }),
+      },
+      /index.json: Its weight_map.a is not/,
+    ],
     ['no tokenizer', { ...MOSHI, [TOKENIZER]: undefined }, /has no tokenizer_spm_32k_3.model/],
+    [
+      'no Mimi',
+      { ...withConfig({ model_type: undefined }), [MIMI]: undefined },
+      /tiny has no tokenizer-e351c8d8-checkpoint125.safetensors;/,
+    ],
     [
       'another Mimi',
       { ...MOSHI, ...tinyMimiFiles({ codebookSize: 64 }) },
@@ -150,31 +170,47 @@ describe('loading', () => {
     expect(device.counters.liveBytes).toBe(0);
   });
 
-  test('refuses the published sizes on WASM from the header alone', async () => {
-    let size = 0;
-    const shapes = publishedShapes({
-      temporal: { layers: 32, width: 4096, hidden: 11_264 },
-      depth: { layers: 6, width: 1024, hidden: 2816 },
-      depthSteps: 16,
-      textTokens: 32_000,
-    });
-    const entries = Array.from(shapes, ([name, shape]) => [
-      name,
-      { dtype: 'BF16', shape, data_offsets: [size, (size += 2 * shape.reduce((a, b) => a * b))] },
-    ]);
-    expect(size / 2e9).toBeCloseTo(8.371, 3);
-    const text = json(Object.fromEntries(entries));
-    const header = new Blob([BigUint64Array.of(BigInt(text.length)), text]);
-    const source = { size: header.size + size, slice: (start, end) => header.slice(start, end) };
-    const files = {
-      origin: 'big',
-      has: async (name) => name === 'model.safetensors',
-      open: async () => source,
-    };
-    await expect(PersonaPlex.load(device, files, { precision: 'q4' })).rejects.toThrow(
-      /big at q4 needs 6.4\d? GB \(weights 4.8\d? GB, attention cache 1.6\d? GB\), but WASM, whose memory ends at 4 GiB/,
-    );
-  });
+  test.for([
+    ['nvidia/personaplex-7b-v1', 16, 8.371, { model_type: 'personaplex', version: '7b-v1' }],
+    ['kyutai/moshiko-pytorch-bf16', 8, 7.688, undefined],
+  ] as const)(
+    'knows the layout of %s, and on WASM refuses it from the header alone',
+    async ([origin, depthSteps, billions, config]) => {
+      let size = 0;
+      const shapes = publishedShapes({
+        temporal: { layers: 32, width: 4096, hidden: 11_264 },
+        depth: { layers: 6, width: 1024, hidden: 2816 },
+        depthSteps,
+        textTokens: 32_000,
+      });
+      const entries = Array.from(shapes, ([name, shape]) => [
+        name,
+        { dtype: 'BF16', shape, data_offsets: [size, (size += 2 * shape.reduce((a, b) => a * b))] },
+      ]);
+      expect(size / 2e9).toBeCloseTo(billions, 3);
+      const text = json(Object.fromEntries(entries));
+      const header = new Blob([BigUint64Array.of(BigInt(text.length)), text]);
+      const source = { size: header.size + size, slice: (start, end) => header.slice(start, end) };
+      const sources = {
+        'model.safetensors': source,
+        'config.json': config && new Blob([json(config)]),
+        [MIMI]: new Blob([]),
+      };
+      const files = modelFiles(origin, async (name) => sources[name]);
+      expect((await Checkpoint.open(files, await readSettings(files))).config).toMatchObject({
+        temporal: { layers: 32, heads: 32 },
+        depth: { layers: 6, heads: 16 },
+        depthSteps,
+        window: 3000,
+        ropeBase: 10_000,
+        normEpsilon: 1e-8,
+      });
+      expect(await findMimi(files)).toEqual({ file: MIMI });
+      await expect(PersonaPlex.load(device, files, { precision: 'q4' })).rejects.toThrow(
+        /at q4 needs 6.4\d? GB \(weights 4.8\d? GB, attention cache 1.6\d? GB\), but WASM, whose memory ends at 4 GiB/,
+      );
+    },
+  );
 
   test('gives a model or a clear error for a damaged config.json', async () => {
     await expectRobust(MOSHI['config.json'], 100, async (mutant) => {
@@ -204,6 +240,13 @@ describe('the tokenizer', () => {
       const padded = ids[TOKENIZER][i].flatMap((id) => [0, id, 3]);
       expect(padded.map(tokenizer.decoder()).join('')).toBe(text && ` ${text}`);
     }
+  });
+
+  test('folds text to NFKC only for a model that has a normaliser', async () => {
+    const plain = await tokenizerOf(fixture(TOKENIZER));
+    const folding = await tokenizerOf(Uint8Array.of(...fixture(TOKENIZER), 0x1a, 3, 0x12, 1, 0));
+    expect(folding.encode('ﬁne\tＡ')).toEqual(plain.encode('fine A'));
+    expect(plain.encode('ﬁne\tＡ')).not.toEqual(plain.encode('fine A'));
   });
 
   test('refuses a model that is not unigram', async () => {

@@ -7,7 +7,7 @@ import { PUBLISHED, type PersonaPlexConfig, type Settings } from './config.js';
 import type { TransformerConfig } from './config.js';
 import { countWhile, kyutaiNaming, transformersNaming } from './names.js';
 import type { Block, Naming, Slab } from './names.js';
-import { readJson } from './read.js';
+import { fileName, readJson } from './read.js';
 import { CODEBOOKS, STREAMS } from './streams.js';
 
 /** `transformers` keeps Mimi among the language model's weights. */
@@ -17,7 +17,7 @@ export const MIMI_PREFIX = 'audio_encoder.';
 async function findShards(files: ModelFiles, { weightsFile }: Settings): Promise<string[]> {
   const index = `${weightsFile}.index.json`;
   if ((await files.has(weightsFile)) || !(await files.has(index))) return [weightsFile];
-  const schema = z.object({ weight_map: z.record(z.string(), z.string()) });
+  const schema = z.object({ weight_map: z.record(z.string(), fileName()) });
   return [...new Set(Object.values((await readJson(files, index, schema)).weight_map))];
 }
 

@@ -1,7 +1,7 @@
 // The sizes of a model, and those settings that the shapes of its tensors do not tell.
 import * as z from 'zod/mini';
 import type { ModelFiles } from '../files/model-files.js';
-import { readJson } from './read.js';
+import { fileName, readJson } from './read.js';
 import { DELAYS, PAD } from './streams.js';
 
 export interface TransformerConfig {
@@ -42,6 +42,7 @@ export interface Settings extends Pick<PersonaPlexConfig, 'window' | 'ropeBase' 
   depthHeads?: number;
   weightsFile: string;
   tokenizerFile: string;
+  mimiFile: string;
   /** The configuration of a Mimi that lies among the weights. */
   mimi?: object;
 }
@@ -60,8 +61,9 @@ const schema = () =>
     depformer_num_heads: count(256),
     context: count(MAX_WINDOW),
     max_period: positive(),
-    moshi_name: z.nullish(z.string()),
-    tokenizer_name: z.nullish(z.string()),
+    moshi_name: z.nullish(fileName()),
+    mimi_name: z.nullish(fileName()),
+    tokenizer_name: z.nullish(fileName()),
     lora_name: z.optional(z.null()),
     delays: z.optional(z.array(z.int()).check(z.refine((all) => `${all}` === `${DELAYS}`))),
     existing_text_padding_id: only(PAD),
@@ -95,6 +97,7 @@ export async function readSettings(files: ModelFiles): Promise<Settings> {
     normEpsilon: json.rms_norm_eps ?? PUBLISHED.normEpsilon,
     weightsFile: json.moshi_name ?? 'model.safetensors',
     tokenizerFile: json.tokenizer_name ?? 'tokenizer_spm_32k_3.model',
+    mimiFile: json.mimi_name ?? 'tokenizer-e351c8d8-checkpoint125.safetensors',
     mimi: json.audio_encoder_config ?? undefined,
   };
 }

@@ -56,8 +56,11 @@ export class PersonaPlex {
     const hasVoices = await files.has('voices.tgz');
     const voices = hasVoices ? await readWith(files, 'voices.tgz', readVoices) : new Map();
 
-    const mimiFiles = settings.mimi ? await checkpoint.mimiFiles(settings.mimi) : files;
-    const mimi = await Mimi.load(device, mimiFiles, { codebooks: CODEBOOKS, signal });
+    const forMimi = { codebooks: CODEBOOKS, signal };
+    // By name, so that if its file is missing the language model is not taken for it.
+    const mimi = settings.mimi
+      ? await Mimi.load(device, await checkpoint.mimiFiles(settings.mimi), forMimi)
+      : await Mimi.load(device, files, { ...forMimi, file: settings.mimiFile });
     try {
       if (mimi.config.codebookSize !== config.codebookSize)
         throw checkpoint.refusal(
