@@ -10,6 +10,8 @@ const SILENCE = new Float32Array(FRAME_SAMPLES);
 
 /** The model's own idea of standing still: one frame of its likeliest motion in a silent room. */
 export async function restingPose(model: DyaPlex, speech?: SpeechTower): Promise<Motion> {
+  if (speech?.speaks)
+    throw new Error('A tower that speaks keeps no room silent; give the one that listens.');
   const stream = new MotionStream(model, {
     mode: 'agent',
     temperature: 0,

@@ -2,8 +2,10 @@ import { concat } from '@dyad/audio';
 import { createDevice, Initializer, scope } from '@dyad/core-tensor';
 import {
   animate,
+  DyaPlex,
   MotionStream,
   prepareExample,
+  restingPose,
   slicePassage,
   teacherForce,
   trainDyaPlex,
@@ -141,6 +143,7 @@ test('mistakes are named, and leave nothing on the device', async () => {
   const silent = { speech: speaker, voice: new Float32Array(24_000) };
   expect(() => new MotionStream(model, silent)).toThrow('clip is silent');
   await expect(animate(model, { a, b }, { speech: speaker })).rejects.toThrow("ignore B's");
+  await expect(restingPose(model, speaker)).rejects.toThrow('give the one that listens');
 
   const listening = new MotionStream(model, { speech: listener });
   await expect(listening.step({ a: sound(0) })).rejects.toThrow("give B's voice");
@@ -203,52 +206,69 @@ async function passageOf(seed, frames) {
   const codes = Int32Array.from(hums.flatMap((_, frame) => [0, hums[frame - 1] ?? 0]));
   return { frames, speech, talking, codes };
 }
-const passages = [];
-for (let seed = 0; seed < 20; seed++) passages.push(await passageOf(seed, 48));
-/** Three frames of codes hold the emptiness before the sound, and most reach the model a frame late. */
+
+/**
+ * Mimi's convolutions reach back 7,160 samples, so three frames of codes hold the padding before
+ * the sound, and acoustic codes reach the model a frame late.
+ */
 const SETTLING = 4;
-const [heldOut, ...training] = passages.map((passage) =>
-  slicePassage(passage, SETTLING, 48 - SETTLING),
-);
 
-testOnDevices(
-  "a motion tower learns from a speech model's states, and runs the whole loop",
-  async (device) => {
-    const codec = new Codec(new Initializer(device, 1), SMALL.codec);
-    const { codebooks } = codec.parts.elbow.quantizer;
-    codebooks.write(noise(codebooks.size, 1));
-    const losses = [];
-    const model = await trainDyaPlex(
-      codec,
-      SMALL.tower,
-      { training, heldOut: [heldOut] },
-      {
-        ...{ steps: 25, reportEvery: 25, heldOutBatches: 1, batch: 8, frames: 24 },
-        ...{ learningRate: 0.03, seed: 0, data: 'hums' },
-        onStep: (_, loss) => losses.push(loss),
-      },
-    );
-    expect(losses.at(-1)).toBeLessThan(losses[0] / 4);
+test("a steady sound's codes are steady from the fourth frame, and no sooner", async () => {
+  const { audio } = humming([1]);
+  const codes = (await runTower(teacher, audio, audio)).map(({ tokens }) => tokens);
+  const steady = codes.map((frame) => `${frame}` === `${codes.at(-1)}`);
+  expect(steady.indexOf(true)).toBe(SETTLING - 1);
+  expect(steady.slice(SETTLING - 1)).not.toContain(false);
+});
 
-    const entropyOf = (passage) =>
-      scope(() => teacherForce(model, [passage], ['b']).entropy.item());
-    const strangers = training[0].speech;
-    const guessing = Math.LN2;
-    expect(await entropyOf(heldOut)).toBeLessThan(guessing / 2);
-    expect(await entropyOf({ ...heldOut, speech: strangers })).toBeGreaterThan(guessing);
+/** On WASM alone: a software adapter takes minutes, and the twin holds WebGPU's gradients. */
+async function train() {
+  const passages = [];
+  for (let seed = 0; seed < 20; seed++)
+    passages.push(slicePassage(await passageOf(seed, 48), SETTLING, 48 - SETTLING));
+  const [heldOut, ...training] = passages;
+  const codec = new Codec(new Initializer(wasm, 1), SMALL.codec);
+  const { codebooks } = codec.parts.elbow.quantizer;
+  codebooks.write(noise(codebooks.size, 1));
+  const losses = [];
+  const model = await trainDyaPlex(
+    codec,
+    SMALL.tower,
+    { training, heldOut: [heldOut] },
+    {
+      ...{ steps: 25, reportEvery: 25, heldOutBatches: 1, batch: 8, frames: 24 },
+      ...{ learningRate: 0.03, seed: 0, data: 'hums' },
+      onStep: (_, loss) => losses.push(loss),
+    },
+  );
+  return { model, losses, heldOut, strangers: training[0].speech };
+}
+let trained;
 
-    const { hums, audio } = humming([0, 1]);
-    const speech = speakingTower(await loadSpeech(device, 'f32', FORGETFUL), { role: '' });
-    const partner = createMotion(2, 25);
-    const steps = hums
-      .slice(0, 9)
-      .map((_, at) => ({ a: audio.slice(1920 * at, 1920 * (at + 1)), partner }));
-    const outputs = await run(model, { speech, temperature: 0 }, steps);
-    expect(outputs.slice(SETTLING).map(({ tokens }) => tokens[3])).toEqual([0, 0, 0, 1, 1]);
-    expect(outputs.map(({ text }) => text).join('')).toMatch(/\w/);
-    for (const { reply, b } of outputs) {
-      expect(Math.hypot(...reply)).toBeGreaterThan(0.01);
-      expect(b.rotations.every(Number.isFinite)).toBe(true);
-    }
-  },
-);
+test("a motion tower learns from a speech model's states", async () => {
+  const { model, losses, heldOut, strangers } = await (trained ??= train());
+  expect(losses.at(-1)).toBeLessThan(losses[0] / 4);
+  const entropyOf = (passage) => scope(() => teacherForce(model, [passage], ['b']).entropy.item());
+  const guessing = Math.LN2;
+  expect(await entropyOf(heldOut)).toBeLessThan(guessing / 2);
+  expect(await entropyOf({ ...heldOut, speech: strangers })).toBeGreaterThan(guessing);
+});
+
+testOnDevices('the trained tower runs the whole loop', async (device) => {
+  const { model: taught } = await (trained ??= train());
+  const model = new DyaPlex(new Initializer(device, 'blank'), taught.config);
+  model.loadState(await taught.saveState());
+  const { hums, audio } = humming([0, 1]);
+  const speech = speakingTower(await loadSpeech(device, 'f32', FORGETFUL), { role: '' });
+  const partner = createMotion(2, 25);
+  const steps = hums
+    .slice(0, 9)
+    .map((_, at) => ({ a: audio.slice(1920 * at, 1920 * (at + 1)), partner }));
+  const outputs = await run(model, { speech, temperature: 0 }, steps);
+  expect(outputs.slice(SETTLING).map(({ tokens }) => tokens[3])).toEqual([0, 0, 0, 1, 1]);
+  expect(outputs.map(({ text }) => text).join('')).toMatch(/\w/);
+  for (const { reply, b } of outputs) {
+    expect(Math.hypot(...reply)).toBeGreaterThan(0.01);
+    expect(b.rotations.every(Number.isFinite)).toBe(true);
+  }
+});
