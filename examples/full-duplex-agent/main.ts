@@ -23,11 +23,13 @@ async function load(): Promise<void> {
       token: typed('token'),
       role: typed('persona'),
       voice: typed('voice'),
+      precision: typed('precision') as 'q4' | undefined,
       voiceOnly: !motion,
     }),
-    onProgress({ name, loaded, total }) {
+    onProgress({ name, loaded, total, checking }) {
       bar.value = loaded / total;
-      status.value = loaded < total ? `Reading ${name}…` : 'Getting ready…';
+      status.value =
+        loaded < total ? `${checking ? 'Checking' : 'Reading'} ${name}…` : 'Getting ready…';
     },
   });
   agent.on('text', ({ text }) => {

@@ -1,3 +1,4 @@
+import { createHash } from 'node:crypto';
 import { mkdtempSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
@@ -12,10 +13,13 @@ import { babble, expectClose, needs, withPage } from '@dyad/testing';
 import { serveHub } from '@dyad/testing/hub';
 import { build } from 'esbuild';
 import { afterAll, afterEach, beforeEach, describe, expect, test } from 'vitest';
+import { findOtherFile } from '../src/live/trained-weights.js';
 import { checkpointFor, loadSpeech, SPEECH_FILES } from './towers.js';
 
 declare const entry;
 const here = (name) => fileURLToPath(new URL(name, import.meta.url));
+const sha256 = (bytes) => createHash('sha256').update(bytes).digest('hex');
+const MIMI_FILE = 'tokenizer-e351c8d8-checkpoint125.safetensors';
 
 test.for([
   ['source', ['@dyad/source']],
@@ -50,6 +54,15 @@ test.for([
   expect(light.length).toBeLessThan(1.05 * alone.length);
 });
 
+test('a file of several pieces is hashed to its last byte', async () => {
+  const bytes = new Uint8Array(2 ** 24 + 5);
+  const config = { speechWeights: { files: { large: sha256(bytes) } } };
+  const check = () => findOtherFile(config, new Map([['large', new Blob([bytes])]]), () => {});
+  expect(await check()).toBeUndefined();
+  bytes[bytes.length - 1] = 1;
+  expect(await check()).toBe('large');
+});
+
 describe('in a page', () => {
   const files = {
     ...Object.fromEntries(
@@ -66,11 +79,19 @@ describe('in a page', () => {
   beforeEach(async (context) => {
     needs(context, 'browser');
     if (page) return;
+    const digests = Object.fromEntries(
+      Object.entries(SPEECH_FILES).map(([name, bytes]) => [name, sha256(bytes)]),
+    );
+    const mimiFor = (files) =>
+      checkpointFor({ name: 'mimi', width: 32 }, { speechWeights: { files } });
     files.mimi = await checkpointFor({ name: 'mimi', width: 32 });
+    files.retuned = await mimiFor({ [MIMI_FILE]: digests['model.safetensors'] });
+    files.renamed = await mimiFor({ 'mimi.safetensors': digests[MIMI_FILE] });
     files.personaplex = await checkpointFor(
       { name: 'personaplex', width: 32 },
-      { speechWeights: { precision: 'q8' } },
+      { speechWeights: { precision: 'f16', files: { ...digests, 'absent.json': null } } },
     );
+    files.unnoted = await checkpointFor({ name: 'personaplex', width: 32 });
     files.prosody = await checkpointFor(prosody);
     hub = Object.assign(await serveHub({ 'lab/tiny': SPEECH_FILES }), { token: 'secret' });
     const folder = mkdtempSync(join(tmpdir(), 'dyad-live-'));
@@ -130,11 +151,13 @@ describe('in a page', () => {
     expect(texts.length).toBeGreaterThan(10);
 
     const shares = progress
-      .filter(({ name }) => name === 'model.safetensors')
+      .filter(({ name, checking }) => name === 'model.safetensors' && !checking)
       .map(({ loaded, total }) => loaded / total);
     expect(shares.length).toBeGreaterThan(10);
     expect(shares).toEqual(shares.toSorted((x, y) => x - y));
     expect(shares.at(-1)).toBe(1);
+    const checked = progress.filter(({ checking }) => checking).map(({ name }) => name);
+    expect(checked).toEqual(Object.keys(SPEECH_FILES));
 
     // The loudspeaker got the replies' own samples. A busy machine puts gaps between them, and fades.
     const played = concat(steps.map(({ voices }) => voices.b));
@@ -142,7 +165,7 @@ describe('in a page', () => {
       played.some((_, at) => reply.subarray(500, 600).every((x, i) => x === played[at + i]));
     expect(steps.filter(isPlayed).length).toBeGreaterThan(3);
 
-    const open = await inNode('personaplex', 'q8', (model) =>
+    const open = await inNode('personaplex', 'f16', (model) =>
       speakingTower(model, { role: 'Hi', voice: 'NATM0' }),
     );
     const [hearing, deaf] = [open(), open()];
@@ -156,6 +179,24 @@ describe('in a page', () => {
       unheard += (await deaf.step(silence)).text;
     }
     expect(texts.map(({ text }) => text).join('')).not.toBe(unheard);
+  });
+
+  test('a model that notes no precision gets the one that training takes by default', async () => {
+    const [first] = await page.evaluate(() => {
+      const options = { model: 'unnoted', speech: entry.personaplex('./weights'), seed: 3 };
+      return entry.withAgent(options, async ({ agent, steps, pass }) => {
+        await agent.start();
+        await pass(1);
+        return steps;
+      });
+    });
+    const replyAt = async (precision) => {
+      const stream = (await inNode('unnoted', precision, speakingTower))();
+      await stream.step({ a: new Float32Array(1920) });
+      return (await stream.step({ a: first.voices.a })).reply;
+    };
+    expect(first.reply).toEqual(await replyAt('q8'));
+    expect(first.reply).not.toEqual(await replyAt('q4'));
   });
 
   test("Mimi from the site's own folder and scripts hears the microphone and `speak`", async () => {
@@ -209,6 +250,21 @@ describe('in a page', () => {
       ].map((text) => expect.stringContaining(text)),
     );
     expect(hub.requests).toEqual([]);
+  });
+
+  test('weights that the model was not trained with are refused, unless they are vouched for', async () => {
+    const [retuned, renamed, state] = await page.evaluate(async () => {
+      const create = (model, options) =>
+        entry.LiveAgent.create({ model, speech: entry.mimi('./weights', options) });
+      const vouched = await create('renamed', { otherWeights: true });
+      const { state } = vouched;
+      vouched.dispose();
+      const refusal = (model) => entry.failure(() => create(model));
+      return [await refusal('retuned'), await refusal('renamed'), state];
+    });
+    expect(retuned).toContain(`does not have the ${MIMI_FILE} that the model was trained with`);
+    expect(renamed).toMatch(/does not have the mimi.safetensors .*`otherWeights: true`/);
+    expect(state).toBe('stopped');
   });
 
   test('a gated repository is explained, and an abort ends the loading and the worker', async () => {

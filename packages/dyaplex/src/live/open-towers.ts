@@ -1,4 +1,4 @@
-import { createDevice, PRECISIONS, type Precision } from '@dyad/core-tensor';
+import { createDevice, type ByteSource } from '@dyad/core-tensor';
 import { fetchModel, filesOf, listeningTower, Mimi, mimiTower, PersonaPlex } from '@dyad/speech';
 import { prosody, speakingTower, withVoice, type ModelFiles } from '@dyad/speech';
 import type { TowerConfig } from '../config.js';
@@ -7,6 +7,7 @@ import type { Load } from './messages.js';
 import { openModel } from './open-model.js';
 import type { Opened } from './serve.js';
 import type { LoadProgress, TowerRequest } from './speech.js';
+import { findOtherFile, trainedPrecision } from './trained-weights.js';
 
 /** Progress is reported at most this often for a file. */
 const REPORTS = 200;
@@ -21,22 +22,28 @@ export async function openTowers(
   const model = DyaPlex.load(device, file);
   expectSuited(model.config.tower, tower);
 
-  const { token, endpoint, voiceOnly, ...speaking } = tower.options;
+  const { token, endpoint, otherWeights, voiceOnly, ...speaking } = tower.options;
   const precision = tower.options.precision ?? trainedPrecision(model.config.tower);
   const { from } = tower;
   const source = typeof from === 'string' ? fetchModel(from, { token, endpoint }) : filesOf(from);
-  const opened = { model, device: device.info };
-  return metered(source, onProgress, async (files) => {
-    if (tower.name === 'mimi') {
-      const mimi = await Mimi.load(device, files, { precision, decoder: false });
-      return { ...opened, speech: mimiTower(mimi) };
-    }
-    const language = await PersonaPlex.load(device, files, { precision: precision ?? 'q4' });
+  const [towers, loaded] = await metered(source, onProgress, async (files) => {
+    if (tower.name === 'mimi')
+      return { speech: mimiTower(await Mimi.load(device, files, { precision, decoder: false })) };
+    // Where no model reads the states, the smallest will do.
+    const held = { precision: precision ?? (voiceOnly ? 'q4' : undefined) };
+    const language = await PersonaPlex.load(device, files, held);
     const speaker = speakingTower(language, speaking);
     return voiceOnly
-      ? { ...opened, speech: withVoice(prosody, speaker), listener: prosody }
-      : { ...opened, speech: speaker, listener: listeningTower(language) };
+      ? { speech: withVoice(prosody, speaker), listener: prosody }
+      : { speech: speaker, listener: listeningTower(language) };
   });
+
+  // Loading went first, as it refuses a device that is too small before anything large is fetched.
+  const other = !otherWeights && (await findOtherFile(model.config.tower, loaded, onProgress));
+  if (!other) return { model, device: device.info, ...towers };
+  throw new Error(
+    `${source.origin} does not have the ${other} that the model was trained with; give that one or, if these are the same weights saved another way, add \`otherWeights: true\`.`,
+  );
 }
 
 /** As far as can be told before gigabytes are fetched. */
@@ -53,15 +60,16 @@ function expectSuited({ speechTower }: TowerConfig, { name, options }: TowerRequ
   throw new Error(`The model reads the "${speechTower}" speech tower, not "${given}"; ${remedy}.`);
 }
 
-const trainedPrecision = ({ speechWeights }: TowerConfig): Precision | undefined =>
-  PRECISIONS.find((precision) => precision === speechWeights?.precision);
-
-/** Lends `load` the same files, and reports what it reads. What it has no use for counts at the end. */
+/**
+ * Lends `load` the same files, and reports what it reads. What it has no use for counts at the end.
+ * Also gives the files that it opened.
+ */
 async function metered<Result>(
   files: ModelFiles,
   onProgress: (progress: LoadProgress) => void,
   load: (files: ModelFiles) => Promise<Result>,
-): Promise<Result> {
+): Promise<[Result, Map<string, ByteSource>]> {
+  const opened = new Map<string, ByteSource>();
   const meters = new Map<string, LoadProgress>();
   const advance = (meter: LoadProgress, bytes: number): void => {
     const mark = (): number => Math.floor((REPORTS * meter.loaded) / meter.total);
@@ -76,6 +84,7 @@ async function metered<Result>(
       const source = await files.open(name);
       const meter = meters.get(name) ?? { name, loaded: 0, total: source.size };
       meters.set(name, meter);
+      opened.set(name, source);
       const read = async (start: number, end: number): Promise<ArrayBuffer> => {
         const bytes = await source.slice(start, end).arrayBuffer();
         advance(meter, bytes.byteLength);
@@ -88,5 +97,5 @@ async function metered<Result>(
     },
   });
   for (const meter of meters.values()) advance(meter, meter.total);
-  return result;
+  return [result, opened];
 }

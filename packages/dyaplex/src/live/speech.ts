@@ -5,6 +5,8 @@ import type { DownloadProgress, SpeakingOptions } from '@dyad/speech';
 export interface WeightOptions {
   /** How the weights are held on the device. By default, as when the motion model was trained. */
   precision?: Precision;
+  /** Skips the check that the files are those that the motion model was trained with. */
+  otherWeights?: boolean;
   /** For a gated repository. It goes to the hub, and to no other host. */
   token?: string;
   /** The hub's address, or a mirror's. */
@@ -31,4 +33,7 @@ export interface LiveSpeech {
 }
 
 /** Bytes of one file that have been read, from the network, a cache or the disk. */
-export type LoadProgress = DownloadProgress;
+export interface LoadProgress extends DownloadProgress {
+  /** The file is loaded, and is being read again to check its hash. */
+  checking?: boolean;
+}
