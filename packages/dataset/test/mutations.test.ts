@@ -9,7 +9,12 @@ import { Notes } from '../src/node/corpus/seamless-json.js';
 import { SeamlessTables, TABLES } from '../src/node/corpus/seamless-tables.js';
 import { StoredFile } from '../src/node/corpus/stored-file.js';
 import { listTar } from '../src/node/corpus/tar.js';
-import { parseGestureKinds, parseTextGrid, parseWordList } from '../src/node/corpus/timed-text.js';
+import {
+  parseGestureKinds,
+  parseTextGrid,
+  parseTranscript,
+  parseWordList,
+} from '../src/node/corpus/timed-text.js';
 import { readVideoFacts } from '../src/node/corpus/video.js';
 import { scratch } from './scratch.js';
 import { GESTURE_KINDS, TEXT_GRID, WORD_LIST } from './timed-text.js';
@@ -41,6 +46,7 @@ function readNotes(text) {
 test.for([
   ['a TextGrid', TEXT_GRID, parseTextGrid],
   ['a list of words', WORD_LIST, parseWordList],
+  ['a transcript', `start\tend\tword\n${WORD_LIST}`, parseTranscript],
   ['a list of gestures', GESTURE_KINDS, parseGestureKinds],
   ['a recording’s JSON', seamlessFiles(takes[0])[`${takes[0].id}.json`], readNotes],
   ...TABLES.map((name) => [

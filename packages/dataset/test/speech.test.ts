@@ -90,3 +90,28 @@ test('words without times share the gap that they are in', async () => {
     { word: 'Hi', start: 0.5, end: 1 },
   ]);
 });
+
+test('a list of words is read by its named columns, and refused where it could be misread', async () => {
+  const read = async (text) =>
+    timedWords(await findTranscript(scratch({ 'b.tsv': text }), 'b'))
+      .map(({ word, start, end }) => `${word} ${start}-${end}`)
+      .join();
+  for (const text of [
+    'start\tend\tword\tscore\n1\t2\tso\t0.9\n2\t3\tthen\t0.8\n',
+    'Word\tSpeaker\tEnd\tStart\nso\tB\t2\t1\nthen\tB\t3\t2\n',
+    '1\t3\tso then\t\n',
+    'start end text\n1 3 so then\n',
+  ])
+    expect(await read(text)).toBe('so 1-2,then 2-3');
+  expect(await read('0 3 start end text')).toBe('start 0-1,end 1-2,text 2-3');
+
+  for (const [text, message] of [
+    // As Whisper writes it.
+    ['start\tend\ttext\n0\t2400\tso then\n', /b.tsv: "so then" lasts .* not milliseconds/],
+    ['2\t0.3\tso\n', /its start and then its end/],
+    ['1\t2\tso\t0.9\n', /more than three cells; name the columns/],
+    ['1\t2\n2\t3\n', /times and no words/],
+    ['n/a\t2\tso\n', /plain numbers/],
+  ])
+    await expect(read(text)).rejects.toThrow(message);
+});

@@ -1,7 +1,7 @@
 // What someone says, word by word, as a speech tower's inner monologue takes it.
 import { stat } from 'node:fs/promises';
 import { StoredFile } from './corpus/stored-file.js';
-import { parseWordList } from './corpus/timed-text.js';
+import { parseTranscript } from './corpus/timed-text.js';
 import type { Utterance } from './corpus/types.js';
 import { naming } from './errors.js';
 import { findMember, list } from './folders.js';
@@ -48,7 +48,7 @@ export function timedWords(transcript: readonly Utterance[]): TimedWord[] {
 /** A file whose lines are a start, an end and a word, as GENEA's and Audacity's labels are. */
 export function readTranscript(path: string): Promise<Utterance[]> {
   return naming(path, async () =>
-    parseWordList(await new StoredFile(path, (await stat(path)).size).text()),
+    parseTranscript(await new StoredFile(path, (await stat(path)).size).text()),
   );
 }
 
