@@ -22,7 +22,7 @@ import { serveHub } from '@dyad/testing/hub';
 import { tinyMimiFiles } from '@dyad/testing/mimi';
 import { tinyPersonaPlexFiles } from '@dyad/testing/personaplex';
 import { seamlessPair, writeFiles, writeSeamless } from '@dyad/testing/seamless';
-import { afterAll, afterEach, beforeAll, expect, test, vi } from 'vitest';
+import { afterAll, afterEach, beforeAll, expect, onTestFinished, test, vi } from 'vitest';
 import { runCommand } from '../src/recipe/execute.js';
 import { BIN, sampleVoices } from './run.js';
 
@@ -208,6 +208,30 @@ test('other weights or another precision make shards stale, and a checkpoint ask
   await expect(
     dyad('data prepare ./corpus -o ./x --speech-tower personaplex --speech-weights ./moshi'),
   ).rejects.toThrow(/holds moshi, not personaplex/);
+});
+
+test('a prepared folder downloads no weights until it has a conversation to read with them', async () => {
+  const prepare = 'data prepare ./corpus --config ./small.json --json -o';
+  await dyad(`${prepare} ./plain`);
+  await dyad(`${prepare} ./kept --speech-tower mimi`);
+  // Another machine, by which time the hub has other weights.
+  vi.stubEnv('HF_HOME', path('elsewhere'));
+  hub.repositories['kyutai/mimi'] = tinyMimiFiles({ layers: 3, seed: 2 });
+  onTestFinished(() => {
+    vi.stubEnv('HF_HOME', path('home'));
+    hub.repositories['kyutai/mimi'] = FILES.mimi;
+  });
+  hub.requests.length = 0;
+  await expect(dyad(`${prepare} ./plain --speech-tower personaplex`)).rejects.toThrow(
+    /plain was prepared with prosody, not personaplex; .*--speech-tower/,
+  );
+  const again = `${prepare} ./kept --speech-tower mimi`;
+  expect(JSON.parse(await dyad(`${again} --codec ./codec`))).toMatchObject({ tokenised: 2 });
+  expect(hub.requests).toEqual([]);
+
+  rmSync((await openPrepared(path('kept'))).training[0].path);
+  await expect(dyad(again)).rejects.toThrow(/kyutai\/mimi has changed since .*kept was prepared/);
+  expect(JSON.parse(await dyad(`${again} --force`))).toMatchObject({ read: 2 });
 });
 
 test.each([

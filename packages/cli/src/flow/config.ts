@@ -32,7 +32,7 @@ import {
   PROSODY,
   speakerOf,
   withChosenTower,
-  type NamedTower,
+  type EarlierTower,
   type Speech,
   type Transcript,
 } from '../speech/speech.js';
@@ -67,7 +67,7 @@ export const flowConfigOptions = (): Option[] => [
 export async function readFlowConfig(
   options: FlowConfigOptions,
   device: Device,
-  earlier?: NamedTower,
+  earlier?: EarlierTower,
 ): Promise<{ config: FlowConfig; codec?: Codec; speech: Speech }> {
   const codec =
     options.codec === undefined

@@ -20,7 +20,7 @@ import {
   readGestures,
   type FlowConfigOptions,
 } from '../flow/config.js';
-import type { NamedTower } from '../speech/speech.js';
+import type { EarlierTower } from '../speech/speech.js';
 import { GESTURE_CODEC_FILE, GESTURES_FILE, type ShardMaker } from './maker.js';
 
 /** The array and the column in which Seamless has each curve. */
@@ -36,7 +36,7 @@ export async function flowMaker(
   options: FlowConfigOptions,
   files: MotionFileOptions,
   device: Device,
-  earlier?: NamedTower,
+  earlier?: EarlierTower,
 ): Promise<ShardMaker> {
   const { config, codec, speech } = await readFlowConfig(options, device, earlier);
   const gestures = await readGestures(options.gestures, config, files);

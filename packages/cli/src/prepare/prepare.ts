@@ -42,7 +42,9 @@ export async function prepareCorpus(
   // Before any weights are downloaded, so that a mistake in the corpus shows at once.
   const sides = await chooseSides(corpus, options);
   const { speechTower, speechWeights } = await preparedSettings(options.out);
-  const earlier = { speechTower: String(speechTower), speechWeights };
+  const keptIn = options.force ? undefined : options.out;
+  const earlier =
+    typeof speechTower === 'string' ? { speechTower, speechWeights, keptIn } : undefined;
 
   const write = async ({
     shardOf,

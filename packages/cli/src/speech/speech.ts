@@ -17,7 +17,7 @@ import {
 import * as z from 'zod';
 import { printNote } from '../motion-files.js';
 import { refuseOptions } from '../options.js';
-import { digestsOf, watched, withModelFiles } from './files.js';
+import { digestsOf, watched, withModelFiles, type Digests } from './files.js';
 import { otherWeightsOption, TOWER_NAMES, weightsFor, weightsOptions } from './options.js';
 import type { SpeechFlags } from './options.js';
 import { blamed, TOWER_KINDS, type TowerKind } from './towers.js';
@@ -40,6 +40,12 @@ export type SpeechWeights = z.infer<typeof weightsSchema>;
 export interface NamedTower {
   speechTower: string;
   speechWeights?: unknown;
+}
+
+/** The tower of the shards that a folder already holds. */
+export interface EarlierTower extends NamedTower {
+  /** The folder, unless its shards may be replaced. */
+  keptIn?: string;
 }
 
 /** A tower, which is described at once and may be loaded only when it is needed. */
@@ -103,32 +109,49 @@ export async function chooseSpeech(
   named: NamedTower,
   flags: SpeechFlags,
   device: Device,
-  earlier?: NamedTower,
+  earlier?: EarlierTower,
 ): Promise<Speech> {
   const { speechTower: name } = named;
   refuseUnusedWeights(flags, [name], 'add --speech-tower, or leave it out');
   if (name === prosody.name) return PROSODY;
+  if (earlier?.keptIn && earlier.speechTower !== name) {
+    throw new Error(
+      `${earlier.keptIn} was prepared with ${earlier.speechTower}, not ${name}; to go on with it, choose that with --speech-tower or a recipe's "speech", or pass --force to make it again.`,
+    );
+  }
   const { from, precision } = settle(named, flags);
-  const load = (files: ModelFiles): Promise<SpeechTower> =>
-    loadTower(name, device, files, precision);
+  const hub = existsSync(from) ? undefined : from;
+  const load = (names = new Set<string>()): Promise<SpeechTower> =>
+    withModelFiles(from, (files) => loadTower(name, device, watched(files, names), precision));
+  const digests = (names: Iterable<string>): Promise<Digests> =>
+    withModelFiles(from, (files) => digestsOf(files, names));
 
-  return withModelFiles(from, async (files) => {
-    const noted = earlier?.speechTower === name ? readWeights(earlier.speechWeights) : undefined;
-    if (
-      noted?.precision === precision &&
-      isDeepStrictEqual(noted.files, await digestsOf(files, Object.keys(noted.files)))
-    ) {
-      let tower: Promise<SpeechTower> | undefined;
-      const { layers, width } = noted;
-      return { name, layers, width, weights: noted, load: () => (tower ??= load(files)) };
-    }
-    const names = new Set<string>();
-    const tower = await load(watched(files, names));
-    const { layers, width } = tower;
-    const hub = existsSync(from) ? {} : { hub: from };
-    const weights = { ...hub, precision, layers, width, files: await digestsOf(files, names) };
-    return { name, layers, width, weights, load: async () => tower };
-  });
+  const noted = earlier?.speechTower === name ? readWeights(earlier.speechWeights) : undefined;
+  if (noted?.precision === precision) {
+    const isSame = once(async () =>
+      isDeepStrictEqual(noted.files, await digests(Object.keys(noted.files))),
+    );
+    const loadSame = once(async () => {
+      const tower = await load();
+      if (await isSame()) return tower;
+      throw new Error(
+        `${from} has changed since ${earlier?.keptIn} was prepared; pass --speech-weights with the earlier files, or --force to make it again.`,
+      );
+    });
+    // Comparing a hub's files would download them, which a run that reads no conversation can do without.
+    if ((earlier?.keptIn && hub && hub === noted.hub) || (await isSame()))
+      return { name, layers: noted.layers, width: noted.width, weights: noted, load: loadSame };
+  }
+  const names = new Set<string>();
+  const tower = await load(names);
+  const { layers, width } = tower;
+  const weights = { ...(hub && { hub }), precision, layers, width, files: await digests(names) };
+  return { name, layers, width, weights, load: async () => tower };
+}
+
+function once<Result>(work: () => Promise<Result>): () => Promise<Result> {
+  let result: Promise<Result> | undefined;
+  return () => (result ??= work());
 }
 
 /** For a checkpoint, whose network would make nonsense of another's states. */

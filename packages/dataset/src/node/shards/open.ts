@@ -24,6 +24,7 @@ import {
   type ShardEntry,
   type Side,
 } from './manifest.js';
+import { recordedNames } from './records.js';
 import { Shard } from './shard.js';
 
 export interface Prepared extends Split<Shard>, Omit<Manifest, Side | 'format'> {
@@ -40,8 +41,9 @@ export function isPrepared(folder: string): boolean {
   return has(SETTINGS) || (has(CONFIG) && has(SIDE_FOLDERS.training));
 }
 
-/** The settings that a folder was last prepared with, to the end or not; none if it never was. */
+/** The settings that a folder was last prepared with, to the end or not; none until it holds a conversation. */
 export async function preparedSettings(folder: string): Promise<Record<string, unknown>> {
+  if ((await recordedNames(folder)).length === 0) return {};
   return { ...((await readJsonIfThere(join(folder, SETTINGS))) as object | null | undefined) };
 }
 
