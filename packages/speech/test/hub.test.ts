@@ -132,6 +132,15 @@ test('ranks that start together download a file once, and a header alone downloa
   expect(downloads().slice(1)).toEqual([`bytes=0-${large.length - 1}`]);
 });
 
+test('an endpoint that is no address is named as the fault, and not quoted', async () => {
+  const { hub, open } = await setUp();
+  for (const start of ['', 'http://me:secret@', 'http://[']) {
+    const error = await failure(open({ endpoint: hub.url.replace('http://', start) }));
+    expect(error.message).toMatch(/HF_ENDPOINT\) must be an address/);
+    expect(inspect(error)).not.toContain('secret');
+  }
+});
+
 test('a gated repository says what to do, and the token goes to the hub alone and into no message', async () => {
   const { hub, home, open } = await setUp();
   hub.token = 'hf_right';

@@ -21,6 +21,10 @@ export class Repository {
     readonly revision: string,
     { endpoint = DEFAULT_ENDPOINT, token }: DownloadOptions,
   ) {
+    if (!/^https?:\/\/[^@/]+(\/|$)/i.test(endpoint) || !URL.canParse(endpoint))
+      throw new Error(
+        `The hub's endpoint (HF_ENDPOINT) must be an address like ${DEFAULT_ENDPOINT}, with no password in it.`,
+      );
     this.#endpoint = endpoint.replace(/\/+$/, '');
     this.#token = token?.trim() || undefined;
     // `fetch` would refuse such a header too, and quote it.
