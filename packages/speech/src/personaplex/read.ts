@@ -6,7 +6,8 @@ import type { ModelFiles } from '../files/model-files.js';
 export const MAX_FILE_BYTES = 2 ** 27;
 
 /** Of a file in the same repository, and of none outside it. */
-export const fileName = () => z.string().check(z.regex(/^\w[\w.@-]*(\/\w[\w.@-]*)*$/));
+export const fileName = (): z.ZodMiniString =>
+  z.string().check(z.regex(/^\w[\w.@-]*(\/\w[\w.@-]*)*$/));
 
 /** Runs `parse` on a file's bytes, and names the file in any error. */
 export async function readWith<Result>(
