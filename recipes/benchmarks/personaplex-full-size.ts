@@ -1,5 +1,5 @@
 // Whether PersonaPlex fits: writes random weights with the published names and shapes (16.7 GB, in the
-// temporary folder), loads them at 4 bits, runs a prompt and some steps, and fails above 8 GiB.
+// temporary folder), loads them at 4 bits, runs a prompt and some steps, and fails above 8 GB.
 //   npm run recipe -- recipes/benchmarks/personaplex-full-size.ts [a model's folder, to run that instead]
 import { mkdtemp, open, rm, statfs, writeFile } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
@@ -11,8 +11,7 @@ import { openModel } from '@dyad/speech/node';
 import { babble } from '@dyad/testing';
 import { publishedShapes } from '@dyad/testing/personaplex';
 
-/** What a GPU or a machine of 8 GB has. */
-const LIMIT = 8 * 2 ** 30;
+const LIMIT = 8e9;
 const STEPS = 3;
 const SIZES = {
   temporal: { layers: 32, width: 4096, hidden: 11_264 },
@@ -56,7 +55,7 @@ async function writeWeights(path: string): Promise<void> {
   console.log(`Wrote ${entries.length} tensors: ${size / 2} values in ${formatBytes(size)}.`);
 }
 
-/** Beside the weights go the real Mimi, and a tokenizer that knows the default role's words. */
+/** Beside the weights go the published configuration, the real Mimi, and a tokenizer that knows the default role's words. */
 async function writeModel(folder: string): Promise<ModelFiles> {
   const mimi = await (await openModel('kyutai/mimi')).open('model.safetensors');
   const copy = await open(join(folder, 'tokenizer-e351c8d8-checkpoint125.safetensors'), 'w');
@@ -74,6 +73,8 @@ async function writeModel(folder: string): Promise<ModelFiles> {
     join(folder, 'tokenizer.json'),
     JSON.stringify({ model: { type: 'Unigram', vocab } }),
   );
+  const config = { model_type: 'personaplex', version: '7b-v1' };
+  await writeFile(join(folder, 'config.json'), JSON.stringify(config));
   await writeWeights(join(folder, 'model.safetensors'));
   return openModel(folder);
 }
@@ -127,11 +128,11 @@ async function run(files: ModelFiles): Promise<void> {
     };
     console.log(`While it steps: ${formatBytes(device.counters.liveBytes)}`);
     for (const [name, bytes] of Object.entries(peaks))
-      console.log(`Peak of ${name}: ${formatBytes(bytes)}`);
+      console.log(`Peak of ${name}: ${formatBytes(bytes)} (${bytes} bytes)`);
     // Lavapipe keeps its memory in a file, whose pages the system may take back.
     if (device.info.software && peaks['resident memory'] < device.counters.peakBytes)
       throw new Error("The adapter's memory was paged out; set XDG_RUNTIME_DIR to /dev/shm.");
-    if (!(Math.max(...Object.values(peaks)) <= LIMIT)) throw new Error('That is over 8 GiB.');
+    if (!(Math.max(...Object.values(peaks)) <= LIMIT)) throw new Error('That is over 8 GB.');
   } finally {
     device.dispose();
   }

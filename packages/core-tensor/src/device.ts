@@ -183,6 +183,12 @@ export class Device {
     }
   }
 
+  /** Gives back the GPU memory that freed tensors left for reuse. Call it after work that will not recur. */
+  trim(): void {
+    this.expectRunning('trim');
+    this.backend.trim?.();
+  }
+
   /** Frees the device and all its tensors. */
   dispose(): void {
     if (!this.disposed) this.backend.dispose();

@@ -270,6 +270,18 @@ test('a GPU is asked for the memory, gets it back, and works after refusing', as
   device.dispose();
 });
 
+test('trim gives back the buffers of freed tensors, after the work that reads them', async (context) => {
+  needs(context, 'webgpu');
+  const device = await T.createDevice({ kind: 'webgpu' });
+  const create = vi.spyOn(device.gpu as GPUDevice, 'createBuffer');
+  const sum = T.scope(() => T.add(device.tensor([1, 2]), device.tensor([3, 4])));
+  const destroys = create.mock.results.map(({ value }) => vi.spyOn(value, 'destroy'));
+  device.trim();
+  expect(destroys.map(({ mock }) => mock.calls.length)).toEqual([1, 1, 0]);
+  expect([...(await sum.read())]).toEqual([4, 6]);
+  device.dispose();
+});
+
 test("a software GPU is limited to the machine's memory", async (context) => {
   needs(context, 'webgpu');
   const device = await T.createDevice({ kind: 'webgpu' });

@@ -51,6 +51,8 @@ export interface Backend {
   /** How many of `bytes` more could be had now. Nothing stays allocated. */
   available(bytes: number): Promise<number>;
   free(region: Region): void;
+  /** Gives back what `free` kept for reuse, where memory can be given back. */
+  trim?(): void;
   write(region: Region, data: Uint8Array): void;
   read(regions: readonly Region[]): Promise<ArrayBuffer[]>;
   run(call: Call): void;

@@ -40,6 +40,10 @@ export class GuardedBackend implements Backend {
     this.freed.push(region);
   }
 
+  trim(): void {
+    this.inner.trim?.();
+  }
+
   write(region: Region, data: Uint8Array): void {
     this.inner.write(region, data);
   }

@@ -32,6 +32,8 @@ export class Conversation {
   /** Runs the prompt, which must come before all else. */
   async begin({ embeddings, waiting, frames }: Prompt): Promise<void> {
     const { device, config } = this.model;
+    // Neither encoding a voice nor the passes below will recur, and their buffers take hundreds of MB.
+    device.trim();
     for (const pass of inPasses(embeddings, config.temporal.width)) {
       scope(() => void this.temporal.forward(device.tensor(pass)));
       // Waiting for each pass keeps a GPU's queue, and the memory that it holds, short.
@@ -46,6 +48,7 @@ export class Conversation {
       });
       await device.read([]);
     }
+    device.trim();
   }
 
   /** Teacher forcing: takes up to `PASS_FRAMES` whole frames, and gives their states. */

@@ -75,7 +75,7 @@ export class WebGpuBackend implements Backend {
   /** WebGPU does not tell how much memory there is, so this asks for it and gives it back. */
   async available(bytes: number): Promise<number> {
     const { device } = this;
-    this.tensors.trim();
+    this.trim();
     await this.reclaim();
     const buffers: GPUBuffer[] = [];
     let granted = 0;
@@ -96,6 +96,10 @@ export class WebGpuBackend implements Backend {
     if (!this.lasting.has(buffer)) return this.tensors.give(buffer);
     if (this.pendingBuffers.has(buffer)) this.flush();
     buffer.destroy();
+  }
+
+  trim(): void {
+    this.tensors.trim();
   }
 
   write(region: Region, data: Uint8Array): void {
