@@ -19,6 +19,10 @@ export interface DeviceOptions {
   gpu?: GPU;
   /** For testing kernels: poisons new memory, and checks guard words around it at every read. */
   guards?: boolean;
+  /** For testing kernels: the variants for this kind of adapter, whichever kind it is. */
+  tuning?: 'hardware' | 'software';
+  /** For testing kernels: `false` leaves subgroups unused where the adapter has them. */
+  subgroups?: boolean;
 }
 
 /** Why there is no WebGPU device, as the start of a sentence, and the remedy, as a whole one. */
@@ -66,8 +70,12 @@ async function openWebGpu(platform: Platform, options: DeviceOptions): Promise<O
   const { maxBufferSize, maxStorageBufferBindingSize } = adapter.limits;
   const requiredLimits =
     options.limits === 'default' ? {} : { maxBufferSize, maxStorageBufferBindingSize };
+  const wanted: GPUFeatureName[] = ['timestamp-query'];
+  if (options.subgroups ?? true) wanted.push('subgroups');
+  const requiredFeatures = wanted.filter((feature) => adapter.features.has(feature));
   try {
-    const backend = new WebGpuBackend(await adapter.requestDevice({ requiredLimits }), gpu);
+    const device = await adapter.requestDevice({ requiredLimits, requiredFeatures });
+    const backend = new WebGpuBackend(device, gpu);
     const reason = asked ? 'WebGPU was asked for.' : 'WebGPU found a hardware adapter.';
     return {
       backend,
@@ -108,7 +116,11 @@ export async function createDeviceOn(platform: Platform, options: DeviceOptions)
   // These GPUs draw on the machine's memory, and grant more than there is.
   const shared = info.software || /^apple/i.test(info.name);
   const memoryBytes = limits.memoryBytes ?? (shared ? platform.hostBytes?.() : undefined);
-  return new Device(options.guards ? new GuardedBackend(backend) : backend, info, {
+  const traits = {
+    software: options.tuning ? options.tuning === 'software' : info.software,
+    subgroups: backend.device?.features.has('subgroups') ?? false,
+  };
+  return new Device(options.guards ? new GuardedBackend(backend) : backend, info, traits, {
     ...limits,
     memoryBytes,
   });

@@ -2,6 +2,7 @@ import type { Backend, Call, Region, Routine, Shader } from './backends/backend.
 import { FAULT_MESSAGES } from './faults.js';
 import { willOverwrite } from './operation.js';
 import { fill } from './ops/fill/fill.js';
+import { Profiler, type KernelTime } from './profile.js';
 import { Recording } from './recording.js';
 import { detachedScope } from './scope.js';
 import { formatShape, sizeOf, type Shape } from './shape.js';
@@ -36,6 +37,14 @@ export interface Limits {
   readonly memoryBytes: number;
 }
 
+/** What a kernel's variant is chosen by. */
+export interface Traits {
+  /** Threads are a CPU's vector lanes, so barriers are dear and there are few to keep busy. */
+  readonly software: boolean;
+  /** Shaders take their `#if subgroups` branches. */
+  readonly subgroups: boolean;
+}
+
 /** Kernels index with signed 32-bit integers, and WASM addresses with unsigned ones. */
 const MAX_ELEMENTS = 2 ** 30 - 1;
 
@@ -53,6 +62,8 @@ export class Device {
   readonly limits: Limits;
   /** @internal The word in which kernels report bad values; see `faults.ts`. */
   readonly fault: Tensor;
+  /** @internal Set while `profile` runs. */
+  profiler: Profiler | undefined;
   private readonly tables = new Map<string, Tensor>();
   private recorder: { calls: Call[]; pinned: Set<Storage> } | undefined;
   private disposed = false;
@@ -61,6 +72,7 @@ export class Device {
   constructor(
     private readonly backend: Backend,
     readonly info: DeviceInfo,
+    readonly traits: Traits,
     { tensorBytes = Infinity, memoryBytes = Infinity }: Partial<Limits> = {},
   ) {
     this.limits = {
@@ -174,13 +186,27 @@ export class Device {
     const { calls, pinned } = (this.recorder = { calls: [] as Call[], pinned: new Set<Storage>() });
     try {
       const { result, dispose } = noGradient(() => detachedScope(body));
-      return new Recording(this, result, calls.length, this.backend.bind(calls), pinned, dispose);
+      return new Recording(this, result, calls, this.backend.bind(calls), pinned, dispose);
     } catch (error) {
       for (const storage of pinned) storage.release();
       throw error;
     } finally {
       this.recorder = undefined;
     }
+  }
+
+  /** The time of each kernel that runs, replays included, until `body` settles. The slowest first. */
+  async profile(body: () => unknown): Promise<KernelTime[]> {
+    this.expectRunning('profile');
+    if (this.profiler) throw new Error('profile: another is running on this device; await it.');
+    const profiler = (this.profiler = new Profiler(this.backend));
+    try {
+      await body();
+    } finally {
+      this.profiler = undefined;
+    }
+    await this.read([]);
+    return profiler.totals();
   }
 
   /** Gives back the GPU memory that freed tensors left for reuse. Call it after work that will not recur. */
@@ -248,7 +274,7 @@ export class Device {
     if (recorder) {
       recorder.calls.push(call);
     } else {
-      this.backend.run(call);
+      (this.profiler ?? this.backend).run(call);
       this.counters.dispatches++;
     }
   }

@@ -1,6 +1,7 @@
 export { createDevice, type DeviceKind, type DeviceOptions } from './create-device.js';
-export type { Counters, Device, DeviceInfo, Limits } from './device.js';
+export type { Counters, Device, DeviceInfo, Limits, Traits } from './device.js';
 export { gradients, type NamedTensors } from './gradients.js';
+export type { KernelTime } from './profile.js';
 export { Random } from './random.js';
 export { recomputable } from './recompute.js';
 export type { Recording } from './recording.js';

@@ -1,4 +1,4 @@
-import type { BoundCalls } from './backends/backend.js';
+import type { BoundCalls, Call } from './backends/backend.js';
 import type { Device } from './device.js';
 import type { Storage } from './tensor.js';
 
@@ -11,17 +11,23 @@ export class Recording<Result = void> {
     private readonly device: Device,
     /** What the recorded function returned. Its tensors hold the values of the latest replay. */
     readonly result: Result,
-    /** The number of kernel calls in one replay. */
-    readonly dispatches: number,
-    private readonly calls: BoundCalls,
+    private readonly calls: readonly Call[],
+    private readonly bound: BoundCalls,
     private readonly pinned: ReadonlySet<Storage>,
     private readonly disposeResult: () => void,
   ) {}
 
+  /** The number of kernel calls in one replay. */
+  get dispatches(): number {
+    return this.calls.length;
+  }
+
   replay(): Result {
     if (this.disposed) throw new Error('replay: the recording was disposed; record it again.');
     this.device.expectRunning('replay');
-    this.calls.run();
+    const { profiler } = this.device;
+    if (profiler) for (const call of this.calls) profiler.run(call);
+    else this.bound.run();
     this.device.counters.dispatches += this.dispatches;
     return this.result;
   }
@@ -29,7 +35,7 @@ export class Recording<Result = void> {
   dispose(): void {
     if (this.disposed) return;
     this.disposed = true;
-    this.calls.dispose();
+    this.bound.dispose();
     this.disposeResult();
     for (const storage of this.pinned) storage.release();
   }

@@ -50,7 +50,9 @@ function expand(path, locate) {
 export function embedShaders(folder, locate = (path) => path) {
   const shaders = [];
   for (const file of filesIn(folder, '.wgsl')) {
-    const code = expand(join(folder, file), locate).replace(/[ \t]*\/\/.*/g, '');
+    const code = expand(join(folder, file), locate)
+      .replace(/^[ \t]*\/\/ (#(?:if|else|endif)\b)/gm, '$1')
+      .replace(/[ \t]*\/\/.*/g, '');
     if (!code.includes('@compute')) continue;
     const name = basename(file, '.wgsl').replace(/-(\w)/g, (_, letter) => letter.toUpperCase());
     const bindings = [...code.matchAll(/@binding\((\d+)\) var<storage(, read_write)?> (\w+)/g)].map(

@@ -56,6 +56,8 @@ export interface Backend {
   write(region: Region, data: Uint8Array): void;
   read(regions: readonly Region[]): Promise<ArrayBuffer[]>;
   run(call: Call): void;
+  /** `run`, for a back end with a clock of its own. The milliseconds come after the next read. */
+  time?(call: Call): Promise<number> | undefined;
   /** Does all the work of `run` that can be done ahead of time. */
   bind(calls: readonly Call[]): BoundCalls;
   dispose(): void;

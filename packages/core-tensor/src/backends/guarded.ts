@@ -71,6 +71,10 @@ export class GuardedBackend implements Backend {
     this.inner.run(call);
   }
 
+  time(call: Call): Promise<number> | undefined {
+    return this.inner.time?.(call);
+  }
+
   bind(calls: readonly Call[]): BoundCalls {
     return this.inner.bind(calls);
   }

@@ -41,7 +41,8 @@ const NODE: Platform = {
         return { reason: NO_ADAPTER, advice: ADAPTER_ADVICE };
       }
       const { create } = await import('webgpu');
-      return (dawnInstance ??= create([]));
+      // Browsers blur timestamps against spying pages, which would hide most kernels from `profile`.
+      return (dawnInstance ??= create(['disable-dawn-features=timestamp_quantization']));
     } catch (error) {
       return {
         reason: `The optional package "webgpu" did not load (${String(error).split('\n')[0]})`,

@@ -1,8 +1,9 @@
 import type { Backend, BoundCalls, Call, Region, Shader } from '../backend.js';
 import { Failures } from './failures.js';
 import { COPY_DST, COPY_SRC, MAP_READ, STORAGE, UNIFORM } from './flags.js';
-import { Pipelines, SLOT_BYTES, writeParams, type Step } from './pipelines.js';
+import { encodeStep, Pipelines, SLOT_BYTES, writeParams, type Step } from './pipelines.js';
 import { BufferPool } from './pool.js';
+import { submitTimed } from './stopwatch.js';
 
 /** Dispatches in one submission: enough to share its cost, and few enough to keep the GPU fed. */
 const BATCH = 64;
@@ -40,6 +41,8 @@ export class WebGpuBackend implements Backend {
   /** The calls not yet submitted, the buffers that they use, and a slot of `Params` for each. */
   private readonly pending: Step[] = [];
   private readonly pendingBuffers = new Set<GPUBuffer>();
+  /** Who waits for the time of a pending call, by its slot. */
+  private readonly timers = new Map<number, (ms: number) => void>();
   private readonly slots = new DataView(new ArrayBuffer(BATCH * SLOT_BYTES));
   private readonly params: GPUBuffer;
 
@@ -130,6 +133,14 @@ export class WebGpuBackend implements Backend {
     if (this.pending.length === BATCH) this.flush();
   }
 
+  time(call: Call<Shader>): Promise<number> {
+    if (!this.device.features.has('timestamp-query'))
+      throw new Error('profile: this adapter has no timestamp queries; profile on another device.');
+    const ms = new Promise<number>((resolve) => this.timers.set(this.pending.length, resolve));
+    this.run(call);
+    return ms;
+  }
+
   /** A command buffer can be submitted only once, so a replay encodes its steps again. */
   bind(calls: readonly Call<Shader>[]): BoundCalls {
     const slots = new DataView(new ArrayBuffer(Math.max(1, calls.length) * SLOT_BYTES));
@@ -168,18 +179,21 @@ export class WebGpuBackend implements Backend {
       0,
       this.pending.length * SLOT_BYTES,
     );
-    this.submit(this.pending.splice(0));
+    const steps = this.pending.splice(0);
     this.pendingBuffers.clear();
+    if (this.timers.size === 0) return this.submit(steps);
+    const timers = [...this.timers];
+    this.timers.clear();
+    // The read that follows tells why a submission failed.
+    void submitTimed(this.device, steps)
+      .catch(() => steps.map(() => NaN))
+      .then((times) => timers.forEach(([slot, resolve]) => resolve(times[slot])));
   }
 
   private submit(steps: readonly Step[]): void {
     const encoder = this.device.createCommandEncoder();
     const pass = encoder.beginComputePass();
-    for (const { pipeline, bindGroup, grid } of steps) {
-      pass.setPipeline(pipeline);
-      pass.setBindGroup(0, bindGroup);
-      pass.dispatchWorkgroups(...grid);
-    }
+    for (const step of steps) encodeStep(pass, step);
     pass.end();
     this.device.queue.submit([encoder.finish()]);
   }

@@ -23,6 +23,28 @@ export function writeParams(
   }
 }
 
+export function encodeStep(pass: GPUComputePassEncoder, { pipeline, bindGroup, grid }: Step): void {
+  pass.setPipeline(pipeline);
+  pass.setBindGroup(0, bindGroup);
+  pass.dispatchWorkgroups(grid[0], grid[1]);
+}
+
+/**
+ * A real `override` cannot size a private array, so each becomes a `const`. Subgroup functions
+ * are an error without their feature, even in dead code, so `#if subgroups` is settled here too.
+ */
+function specialise(code: string, numbers: Call['numbers'], subgroups: boolean): string {
+  const enable = subgroups && code.includes('#if subgroups') ? 'enable subgroups;\n' : '';
+  return (enable + code)
+    .replace(
+      /^override (\w+): (\w+);/gm,
+      (_, name: string, type: string) => `const ${name}: ${type} = ${numbers[name]};`,
+    )
+    .replace(/#if subgroups([^#]*)(?:#else([^#]*))?#endif/g, (_, present: string, absent = '') =>
+      subgroups ? present : absent,
+    );
+}
+
 /** Compiles each shader once for each combination of its constants. */
 export class Pipelines {
   private readonly compiled = new Map<
@@ -73,11 +95,7 @@ export class Pipelines {
         ),
       ],
     });
-    // A real `override` cannot size a private array, so each becomes a `const`.
-    const code = shader.code.replace(
-      /^override (\w+): (\w+);/gm,
-      (_, name: string, type: string) => `const ${name}: ${type} = ${numbers[name]};`,
-    );
+    const code = specialise(shader.code, numbers, device.features.has('subgroups'));
     const pipeline = device.createComputePipeline({
       label,
       layout: device.createPipelineLayout({ bindGroupLayouts: [layout] }),
