@@ -48,6 +48,8 @@ export interface Traits {
 /** Kernels index with signed 32-bit integers, and WASM addresses with unsigned ones. */
 const MAX_ELEMENTS = 2 ** 30 - 1;
 
+const BINDING_ALIGNMENT = 256;
+
 const ARRAY_TYPES = { float32: Float32Array, int32: Int32Array };
 
 function toBytes(values: ArrayLike<number>, dtype: DType): Uint8Array {
@@ -133,6 +135,20 @@ export class Device {
   /** @internal A tensor for weights or a cache, whose size no pool rounds up. */
   lasting(shape: Shape, dtype: DType): Tensor {
     return this.allocate(shape, dtype, true);
+  }
+
+  /** @internal Float32 tensors that are the rows of one, which a shader writes through one binding. */
+  emptyTogether(count: number, shape: Shape): { whole: Tensor; pieces: Tensor[] } {
+    const bytes = 4 * sizeOf(shape);
+    const stride = Math.ceil(bytes / BINDING_ALIGNMENT) * BINDING_ALIGNMENT;
+    const whole = this.empty([count, stride / 4]);
+    const { storage } = whole;
+    const pieces = Array.from({ length: count }, (_, piece) => {
+      const region = { ...storage.region, offset: storage.region.offset + piece * stride, bytes };
+      storage.retain();
+      return new Tensor(this, shape, 'float32', new Storage(region, () => storage.release()));
+    });
+    return { whole, pieces };
   }
 
   /** @internal How many of `bytes` more the back end could give now. */

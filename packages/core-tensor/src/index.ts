@@ -47,6 +47,8 @@ export {
   type Precision,
 } from './ops/packed/precision.js';
 export { binaryCrossEntropy, smoothL1, squaredError } from './ops/pointwise-loss/pointwise-loss.js';
+export { project, projectGated, projectParts } from './ops/project/project.js';
+export type { Norm, PartsOptions, ProjectOptions, Rotation } from './ops/project/project.js';
 export { rmsNorm } from './ops/rms-norm/rms-norm.js';
 export { rope, type RopeOptions } from './ops/rope/rope.js';
 export { sample, type SampleOptions } from './ops/sample/sample.js';
@@ -58,6 +60,7 @@ export { swiglu } from './ops/swiglu/swiglu.js';
 export { Initializer } from './nn/initializer.js';
 export { Conv1d, Embedding, Linear, RMSNorm, type LinearOptions } from './nn/layers.js';
 export { buffer, Module, parameter } from './nn/module.js';
+export { Projection } from './nn/projection.js';
 
 export { decodeCheckpoint, encodeCheckpoint, type Checkpoint } from './files/checkpoint.js';
 export {

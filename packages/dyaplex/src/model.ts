@@ -1,4 +1,5 @@
-import { decodeCheckpoint, Initializer, Module, type Device } from '@dyad/core-tensor';
+import { decodeCheckpoint, Initializer, Module } from '@dyad/core-tensor';
+import type { Device, Precision } from '@dyad/core-tensor';
 import { Codec, parseConfig } from '@dyad/rvq-vae';
 import { dyaplexSchema, type DyaPlexConfig } from './config.js';
 import { MotionTower } from './tower.js';
@@ -21,13 +22,22 @@ export class DyaPlex extends Module {
     this.tower = new MotionTower(init, config);
   }
 
-  /** Reads a checkpoint of the kind "dyaplex". */
-  static load(device: Device, file: Uint8Array | ArrayBuffer): DyaPlex {
+  /**
+   * Reads a checkpoint of the kind "dyaplex". With a `precision` the tower's weights are packed,
+   * which makes a stream faster, and a model that cannot be trained or saved.
+   */
+  static load(
+    device: Device,
+    file: Uint8Array | ArrayBuffer,
+    { precision }: { precision?: Precision } = {},
+  ): DyaPlex {
     const { config, tensors, data } = decodeCheckpoint(file, 'dyaplex');
     const blank = new Initializer(device, 'blank');
     const model = new DyaPlex(blank, parseConfig(dyaplexSchema, config), data);
     try {
-      return model.loadState(tensors);
+      model.loadState(tensors);
+      if (precision) model.tower.pack(precision);
+      return model;
     } catch (error) {
       model.dispose();
       throw error;

@@ -1,6 +1,8 @@
 import { expectSameTensors, readTensors, type HostTensors } from '../files/host.js';
 import type { NamedTensors } from '../gradients.js';
+import type { Precision } from '../ops/packed/precision.js';
 import { Tensor } from '../tensor.js';
+import { Projection } from './projection.js';
 
 const roles = new WeakMap<Tensor, 'parameter' | 'buffer'>();
 
@@ -19,11 +21,16 @@ export function buffer(tensor: Tensor): Tensor {
 const snakeCase = (name: string): string =>
   name.replace(/[A-Z]/g, (letter) => `_${letter.toLowerCase()}`);
 
-function* walk(value: unknown, path: string[], seen: Set<unknown>): Generator<[string, Tensor]> {
+/** The marked tensors and the projections under `value`, with their names. */
+function* walk(
+  value: unknown,
+  path: string[] = [],
+  seen = new Set<unknown>(),
+): Generator<[string, Tensor | Projection]> {
   if (typeof value !== 'object' || value === null || seen.has(value)) return;
   seen.add(value);
-  if (value instanceof Tensor) {
-    if (roles.has(value)) yield [path.join('.'), value];
+  if (value instanceof Projection || (value instanceof Tensor && roles.has(value))) {
+    yield [path.join('.'), value];
   } else if (
     value instanceof Module ||
     Array.isArray(value) ||
@@ -43,7 +50,15 @@ function* walk(value: unknown, path: string[], seen: Set<unknown>): Generator<[s
 export abstract class Module {
   /** The parameters and the buffers. */
   state(): NamedTensors {
-    return Object.fromEntries(walk(this, [], new Set()));
+    const state: NamedTensors = {};
+    for (const [name, part] of walk(this)) {
+      if (part instanceof Tensor) state[name] = part;
+      else if (part.precision)
+        throw new Error(
+          `The model's weights are packed in ${part.precision}, so it can only run; load it again without a precision.`,
+        );
+    }
+    return state;
   }
 
   parameters(): NamedTensors {
@@ -64,7 +79,13 @@ export abstract class Module {
     return this;
   }
 
+  /** Packs every `Projection` in the tree. The model then runs faster, and cannot be trained or saved. */
+  pack(precision: Precision): this {
+    for (const [, part] of walk(this)) if (part instanceof Projection) part.pack(precision);
+    return this;
+  }
+
   dispose(): void {
-    for (const tensor of Object.values(this.state())) tensor.dispose();
+    for (const [, part] of walk(this)) part.dispose();
   }
 }

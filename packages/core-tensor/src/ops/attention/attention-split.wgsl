@@ -1,52 +1,75 @@
-// Attention for a few queries, first pass. One workgroup takes one query row through 64 keys, a
-// thread for each, and writes partials [rows, splits, headDim + 2]: the weighted values, the
-// largest score and the sum of the weights. The grid is the same however full a cache is.
+// The first pass on a GPU. A workgroup takes `together` queries of one head through `team` keys:
+// a thread for each key to score them, and then one for each vector of a value, to weigh them.
 
-// #include inputs.wgsl
+// #include decode.wgsl
+// #include ../shared/team.wgsl
 
-@group(0) @binding(6) var<storage, read_write> partials: array<f32>;
+override together: u32;
 
-var<workgroup> weights: array<f32, THREADS>;
+// The keys whose values are weighed at once.
+const ABREAST = team / VECTORS;
 
-// Of the query and the key that start at these elements.
-fn product(query: u32, key: u32) -> f32 {
-  var total = 0.0;
-  if (format == F32 || headDim % 2 == 1) {
-    for (var d = 0u; d < headDim; d++) { total += q[query + d] * keyAt(key + d); }
-  } else {
-    for (var d = 0u; d < headDim; d += 2) {
-      total += dot(vec2f(q[query + d], q[query + d + 1]), widen(format, k[(key + d) / 2]));
+// A key's weight for each of the queries.
+var<workgroup> weights: array<vec4f, team>;
+var<workgroup> sums: array<vec4f, ABREAST * HEAD_QUADS>;
+
+@compute @workgroup_size(team)
+fn main(grid: Grid, @builtin(local_invocation_index) lane: u32) {
+  // Queries and heads vary fastest, so that workgroups which read the same memory run together.
+  let sets = ceilDiv(p.queries, together);
+  let top = groupIndex(grid) % sets * together;
+  let head = groupIndex(grid) / sets % p.heads;
+  let split = groupIndex(grid) / (sets * p.heads) % p.splits;
+  let batch = groupIndex(grid) / (sets * p.heads * p.splits);
+  if (batch >= p.batch) { return; }
+  let left = split * team;
+  let rows = (batch * p.queries + min(top + vec4u(0, 1, 2, 3), vec4u(p.queries - 1))) * p.heads + head;
+
+  var visible = vec4<bool>();
+  for (var j = 0u; j < together; j++) { visible[j] = sees(batch, top + j, left + lane); }
+  var scores = vec4f();
+  if (any(visible)) {
+    let start = keyStart(batch, left + lane, head);
+    for (var i = 0u; i < VECTORS; i++) {
+      let vector = k[start + i];
+      for (var n = 0u; n < QUADS; n++) {
+        for (var j = 0u; j < together; j++) {
+          scores[j] += dot(q[rows[j] * HEAD_QUADS + i * QUADS + n], quadOf(vector, n));
+        }
+      }
     }
   }
-  return total;
-}
+  scores = select(vec4f(LOWEST), scores * p.scale, visible);
+  let largest = teamMax(lane, scores);
+  var weight = vec4f();
+  for (var j = 0u; j < together; j++) { weight[j] = select(0.0, decay(scores[j] - largest[j]), visible[j]); }
+  weights[lane] = weight;
+  let total = teamSum(lane, weight);
 
-@compute @workgroup_size(THREADS)
-fn main(grid: Grid, @builtin(local_invocation_index) lane: u32) {
-  let splits = max(1, ceilDiv(p.keys, THREADS));
-  let row = groupIndex(grid) / splits;
-  let batch = row / (p.queries * p.heads);
-  if (batch >= p.batch) { return; }
-  let left = groupIndex(grid) % splits * THREADS;
-  let first = keyRow(batch, left, row % p.heads) * headDim;
-  let stride = p.keyHeads * headDim;
-
-  let visible = sees(batch, row / p.heads % p.queries, left + lane);
-  var score = LOWEST;
-  if (visible) { score = product(row * headDim, first + lane * stride) * p.scale; }
-  let largest = groupMax(lane, score);
-  weights[lane] = select(0.0, decay(score - largest), visible);
-  let total = groupSum(lane, weights[lane]);
-
-  let start = groupIndex(grid) * (headDim + 2);
-  let count = select(min(THREADS, p.keys - left), 0, total == 0);
-  for (var d = lane; d < headDim; d += THREADS) {
-    var value = 0.0;
-    for (var j = 0u; j < count; j++) { value += weights[j] * valueAt(first + j * stride + d); }
-    partials[start + d] = value;
+  var values: array<array<vec4f, QUADS>, together>;
+  let weighs = lane < ABREAST * VECTORS;
+  if (weighs && any(total > vec4f())) {
+    for (var step = 0u; step < (team + ABREAST - 1) / ABREAST; step++) {
+      let key = step * ABREAST + lane / VECTORS;
+      if (team % ABREAST != 0 && key >= team) { break; }
+      // Past the last key the weights are 0, so it stands in, and no load waits for a branch.
+      let vector = v[keyStart(batch, min(left + key, p.keys - 1), head) + lane % VECTORS];
+      for (var n = 0u; n < QUADS; n++) {
+        for (var j = 0u; j < together; j++) { values[j][n] += weights[key][j] * quadOf(vector, n); }
+      }
+    }
   }
-  if (lane == 0) {
-    partials[start + headDim] = largest;
-    partials[start + headDim + 1] = total;
+
+  for (var j = 0u; j < together; j++) {
+    if (j > 0) { workgroupBarrier(); }
+    if (weighs) {
+      for (var n = 0u; n < QUADS; n++) { sums[lane * QUADS + n] = values[j][n]; }
+    }
+    workgroupBarrier();
+    if (lane < HEAD_QUADS && top + j < p.queries) {
+      var sum = vec4f();
+      for (var i = 0u; i < ABREAST; i++) { sum += sums[i * HEAD_QUADS + lane]; }
+      store(rows[j], split, lane, sum, largest[j], total[j]);
+    }
   }
 }

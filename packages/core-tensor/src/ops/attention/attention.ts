@@ -8,7 +8,6 @@ import {
   kernel,
   mismatch,
   operation,
-  threads,
 } from '../../operation.js';
 import { sameShape } from '../../shape.js';
 import { activeTape } from '../../tape.js';
@@ -18,15 +17,13 @@ import { concat, reshape } from '../layout/layout.js';
 import { formatOf, type FloatPrecision } from '../packed/precision.js';
 import { positionsFit } from '../rope/rope.js';
 import { sum } from '../sum/sum.js';
+import { decode, decodes } from './decode.js';
 
 /** The scratch space of both back ends is sized for these. */
 const MAX_HEAD_DIM = 256;
 const MAX_HEADS = 256;
-/** Up to this many queries, tiles would be mostly empty. */
-const DECODE_QUERIES = { webgpu: 16, wasm: 7 };
-/** The rows of a workgroup in the tiled shaders, and its keys in `attention-split.wgsl`. */
+/** The rows of a workgroup in the tiled shaders. */
 const TILE_ROWS = 32;
-const SPLIT_KEYS = 64;
 const NO_WINDOW = 2 ** 31 - 1;
 
 const tilesOf = (length: number): number => Math.ceil(length / TILE_ROWS);
@@ -34,14 +31,6 @@ const tilesOf = (length: number): number => Math.ceil(length / TILE_ROWS);
 const tiled = kernel(routines.attention, (args) =>
   dispatch(shaders.attention, args, args.batch * args.heads * tilesOf(args.queries)),
 );
-
-const decode = kernel(routines.decodeAttention, (args) => {
-  const rows = args.batch * args.queries * args.heads;
-  const splits = Math.max(1, Math.ceil(args.keys / SPLIT_KEYS));
-  const partials = args.q.device.empty([rows, splits, args.headDim + 2]);
-  dispatch(shaders.attentionSplit, { ...args, partials }, rows * splits);
-  dispatch(shaders.attentionMerge, { ...args, partials, rows, splits }, threads(args.out.size));
-});
 
 /** `out` is the gradient of the queries. On the GPU each row has one writer, so there are two passes. */
 const backward = kernel(routines.attentionGradient, (args) => {
@@ -177,7 +166,7 @@ export function attendStored(
   };
   // The logarithm of each softmax's denominator, from which the backward pass redoes the scores.
   const logSums = device.empty([batch, queries, heads, 1]);
-  const forward = queries <= DECODE_QUERIES[device.kind] ? decode : tiled;
+  const forward = decodes(device, queries, headDim, precision) ? decode : tiled;
   const result = operation(
     'attention',
     { q, k, v, queryPositions, keyPositions },

@@ -5,19 +5,27 @@ import { asRows, sameShape, sizeOf } from '../../shape.js';
 import { Tensor } from '../../tensor.js';
 import { concat, reshape } from '../layout/layout.js';
 import type { PackedMatrix } from '../packed/packed.js';
+import { dispatchMatvec, floatRows, GPU_MATVEC_ROWS } from '../project/matvec.js';
 import { sum } from '../sum/sum.js';
 
-/** The side of the output tile of `matmul.wgsl`, and the outputs of a `matvec.wgsl` workgroup. */
+/** The side of the output tile of `matmul.wgsl`. */
 const TILE = 32;
-const MATVEC_OUTPUTS = 4;
 /** Up to this many rows, a tile would be mostly empty, or its packing would not pay. */
-const MATVEC_ROWS = { webgpu: 4, wasm: 16 };
+const MATVEC_ROWS = { webgpu: GPU_MATVEC_ROWS, wasm: 16 };
 
 const tiled = kernel(routines.matmul, (args) =>
   dispatch(shaders.matmul, args, args.batch * Math.ceil(args.m / TILE) * Math.ceil(args.n / TILE)),
 );
-const matvec = kernel(routines.matvec, (args) =>
-  dispatch(shaders.matvec, args, args.m * Math.ceil(args.n / MATVEC_OUTPUTS)),
+const matvec = kernel(routines.matvec, ({ a, b, out, m, n, k, bOffset, bias, biasOffset }) =>
+  dispatchMatvec({
+    ...floatRows(b, k, bOffset / k),
+    x: a,
+    out,
+    m,
+    n,
+    addend: bias,
+    addendOffset: biasOffset,
+  }),
 );
 
 export interface MatmulOptions {
@@ -50,7 +58,9 @@ function multiply(out: Tensor, a: Tensor, b: Tensor, product: Product): Tensor {
     biasOffset: bias ? firstRow : -1,
     bOffset: firstRow * (transposeB ? k : n),
   };
-  if (batch === 1 && transposeB && !transposeA && m <= MATVEC_ROWS[out.device.kind])
+  const { kind } = out.device;
+  const inVectors = kind === 'wasm' || (k > 0 && k % 4 === 0);
+  if (batch === 1 && transposeB && !transposeA && m <= MATVEC_ROWS[kind] && inVectors)
     return matvec(args);
   const [aRow, aDepth] = transposeA ? [1, m] : [k, 1];
   const [bColumn, bDepth] = transposeB ? [k, 1] : [1, n];

@@ -9,7 +9,7 @@ const SIGNIFICANT_BITS = { f32: 24, f16: 11, bf16: 8 };
 const LEVELS = { q8: 256, q4: 16 };
 
 /** Quantised blocks each have a grid of their own, and reach both its ends. */
-function exactly(precision: Precision, [rows, width]: number[]): Input {
+export function exactly(precision: Precision, [rows, width]: number[]): Input {
   return constants([rows, width], (i, random) => {
     if (precision !== 'q8' && precision !== 'q4') {
       const steps = 2 ** SIGNIFICANT_BITS[precision];
@@ -25,7 +25,7 @@ function exactly(precision: Precision, [rows, width]: number[]): Input {
 const matrices = new WeakMap<Tensor, PackedMatrix>();
 
 /** Packed once, and freed with the case's input, since a gradient is taken after `run` returns. */
-function packed(weights: Tensor, precision: Precision): PackedMatrix {
+export function packed(weights: Tensor, precision: Precision): PackedMatrix {
   const matrix = matrices.get(weights) ?? PackedMatrix.from(weights, precision);
   matrices.set(weights, matrix);
   weights.dispose = () => {

@@ -9,16 +9,18 @@ import { Tensor } from '../../tensor.js';
 import { add } from '../arithmetic/arithmetic.js';
 import { concat, copyInto, reshape, slice } from '../layout/layout.js';
 import { matmul, type Band } from '../matmul/matmul.js';
+import { dispatchMatvec, GPU_MATVEC_ROWS, type WeightRows } from '../project/matvec.js';
 import { BLOCK, BLOCK_WORDS, formatOf, type Precision } from './precision.js';
 import { countValues, rowsPerPiece, upload, type Rows } from './rows.js';
 
-/** The outputs of a `packed-matvec.wgsl` workgroup, and the tile of `packed-matmul.wgsl`. */
-const MATVEC_OUTPUTS = 8;
+/** The tile of `packed-matmul.wgsl`. */
 const TILE = { rows: 32, outputs: 64 };
 /** Up to this many rows, expanding the weights again for each is quicker than a tile. */
-const MATVEC_ROWS = { webgpu: 4, wasm: 2 };
+const MATVEC_ROWS = { webgpu: GPU_MATVEC_ROWS, wasm: 2 };
 /** Smaller parts find room more easily, whatever a binding may hold. */
 const MAX_PART_BYTES = 256 * 2 ** 20;
+
+const vectorsOf = ({ shape: [, blocks, words] }: Tensor): number => (blocks * words) / 4;
 
 // Marked as pure, so that a page without packed weights carries none of their shaders.
 const pack = /* @__PURE__ */ kernel(routines.packRows, (args) =>
@@ -28,7 +30,7 @@ const gather = /* @__PURE__ */ kernel(routines.packedGather, (args) =>
   dispatch(shaders.packedGather, args, threads(args.count * Math.ceil(args.width / 4))),
 );
 const matvec = /* @__PURE__ */ kernel(routines.packedMatvec, (args) =>
-  dispatch(shaders.packedMatvec, args, args.m * Math.ceil(args.n / MATVEC_OUTPUTS)),
+  dispatchMatvec({ ...args, vectors: vectorsOf(args.words) }),
 );
 const tiled = /* @__PURE__ */ kernel(routines.packedMatmul, (args) =>
   dispatch(
@@ -136,6 +138,13 @@ export class PackedMatrix {
       );
       return bias ? add(y, slice(bias, 0, ...band)) : y;
     });
+  }
+
+  /** @internal A band for `project`, if it lies in one part and its rows are not padded. */
+  rowsTogether(band: Band): WeightRows | undefined {
+    const [{ words, grids, first }, ...others] = this.within(band);
+    if (others.length > 0 || this.shape[1] % BLOCK) return;
+    return { words, grids, format: this.format, vectors: vectorsOf(words), firstRow: first };
   }
 
   /** @internal `embedding`. Each part fills in the rows that it holds. */

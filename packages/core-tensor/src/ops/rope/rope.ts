@@ -45,11 +45,8 @@ export function positionsFit(positions: Tensor, x: Tensor): boolean {
   );
 }
 
-/**
- * Rotates adjacent pairs of x [batch, length, heads * headDim]: pair i of each head turns by
- * `position * base^(-2i / headDim)`. `positions` is int32, [length] or [batch, length].
- */
-export function rope(x: Tensor, positions: Tensor, { heads, base = 10_000 }: RopeOptions): Tensor {
+/** Checks the arguments of `rope`, and gives them as the kernels take them. */
+export function rotationOf(x: Tensor, positions: Tensor, { heads, base = 10_000 }: RopeOptions) {
   expectType('rope', 'float32', { x });
   expectType('rope', 'int32', { positions });
   const pairs = x.shape[2] / heads / 2;
@@ -67,14 +64,16 @@ export function rope(x: Tensor, positions: Tensor, { heads, base = 10_000 }: Rop
     );
   }
   const turns = x.device.table(`rope ${pairs} ${base}`, () => turnsPerPosition(pairs, base));
-  const args = {
-    positions,
-    turns,
-    heads,
-    pairs,
-    rows: x.shape[0] * x.shape[1],
-    period: positions.size,
-  };
+  return { positions, turns, pairs, period: positions.size };
+}
+
+/**
+ * Rotates adjacent pairs of x [batch, length, heads * headDim]: pair i of each head turns by
+ * `position * base^(-2i / headDim)`. `positions` is int32, [length] or [batch, length].
+ */
+export function rope(x: Tensor, positions: Tensor, options: RopeOptions): Tensor {
+  const [batch, length] = x.shape;
+  const args = { ...rotationOf(x, positions, options), heads: options.heads, rows: batch * length };
   return operation(
     'rope',
     { x, positions },

@@ -1,0 +1,75 @@
+import { concat } from '../ops/layout/layout.js';
+import { PackedMatrix } from '../ops/packed/packed.js';
+import type { Precision } from '../ops/packed/precision.js';
+import { project, projectGated, projectParts } from '../ops/project/project.js';
+import type { ProjectOptions, Rotation } from '../ops/project/project.js';
+import { swiglu } from '../ops/swiglu/swiglu.js';
+import { scope } from '../scope.js';
+import type { Tensor } from '../tensor.js';
+import type { Linear, RMSNorm } from './layers.js';
+
+/**
+ * Linear layers of one shape that read one input, through a norm if there is one. The layers stay
+ * their module's, under their own names. Once packed, they all take one dispatch.
+ */
+export class Projection {
+  private stack: { weight: PackedMatrix; bias: Tensor | undefined } | undefined;
+
+  constructor(
+    private readonly layers: readonly Linear[],
+    private readonly norm?: RMSNorm,
+  ) {}
+
+  /** That of the weights, once they are packed. */
+  get precision(): Precision | undefined {
+    return this.stack?.weight.precision;
+  }
+
+  /** Of a single layer. */
+  forward(x: Tensor, options: Pick<ProjectOptions, 'band' | 'residual'> = {}): Tensor {
+    const { weight, bias } = this.stack ?? this.layers[0];
+    return project(x, weight, { ...options, norm: this.norm, bias });
+  }
+
+  /** Each layer's result. */
+  parts(x: Tensor, rotation?: Rotation): Tensor[] {
+    const { layers, norm } = this;
+    const stack = this.stack ?? (layers.length === 1 ? layers[0] : undefined);
+    if (stack)
+      return projectParts(x, stack.weight, layers.length, { norm, bias: stack.bias, rotation });
+    const normed = norm?.forward(x) ?? x;
+    return layers.flatMap(({ weight, bias }, part) =>
+      projectParts(normed, weight, 1, {
+        bias,
+        rotation: rotation && { ...rotation, parts: Number(part < rotation.parts) },
+      }),
+    );
+  }
+
+  /** SwiGLU of two layers: the gate, and what it gates. */
+  gated(x: Tensor): Tensor {
+    const { stack, norm } = this;
+    if (stack && !stack.bias) return projectGated(x, stack.weight, { norm });
+    const [gate, up] = this.parts(x);
+    return swiglu(gate, up);
+  }
+
+  /** Stacks the weights in a `PackedMatrix` and frees the layers' own, which ends their training and saving. */
+  pack(precision: Precision): void {
+    const { layers } = this;
+    if (this.stack) throw new Error(`pack: the weights are already packed in ${this.precision}.`);
+    const { device, shape } = layers[0].weight;
+    const weight = new PackedMatrix(device, [layers.length * shape[0], shape[1]], precision);
+    layers.forEach((layer, part) => weight.write(layer.weight, part * shape[0]));
+    const biases = (): Tensor[] => layers.map(({ bias }) => bias ?? device.zeros([shape[0]]));
+    const biased = layers.some(({ bias }) => bias);
+    this.stack = { weight, bias: biased ? scope(() => concat(biases(), 0).keep()) : undefined };
+    for (const layer of layers) layer.weight.dispose();
+  }
+
+  /** Frees what `pack` made. */
+  dispose(): void {
+    this.stack?.weight.dispose();
+    this.stack?.bias?.dispose();
+  }
+}

@@ -1,0 +1,52 @@
+// Attention for a few queries, whose time is that of reading the keys and values.
+import type { Device } from '../../device.js';
+import * as routines from '../../generated/routines.js';
+import * as shaders from '../../generated/shaders.js';
+import { dispatch, kernel, threads } from '../../operation.js';
+import type { FloatPrecision } from '../packed/precision.js';
+
+/** Up to this many queries, tiles would be mostly empty. */
+const DECODE_QUERIES = { webgpu: 32, wasm: 7 };
+/** The most keys of a workgroup in `attention-split.wgsl`. */
+const SPLIT_KEYS = 256;
+/** The threads of a workgroup in `attention-serial.wgsl`, and how many keep a CPU busy. */
+const SERIAL = { group: 16, threads: 64 };
+
+const powerOfTwoFrom = (least: number): number => 2 ** Math.ceil(Math.log2(least));
+
+/** The shaders read whole 16-byte vectors of a head. */
+export const decodes = (
+  { kind }: Device,
+  queries: number,
+  headDim: number,
+  precision: FloatPrecision,
+): boolean =>
+  queries <= DECODE_QUERIES[kind] &&
+  (kind === 'wasm' || headDim % (precision === 'f32' ? 4 : 8) === 0);
+
+export const decode = kernel(routines.decodeAttention, (args) => {
+  const { batch, queries, heads, headDim, keys } = args;
+  const { device } = args.out;
+  const { software } = device.traits;
+  const rows = batch * queries * heads;
+  if (rows === 0) return;
+  const team = powerOfTwoFrom(Math.max(32, headDim / 4, Math.min(keys, SPLIT_KEYS)));
+  const splits = software
+    ? Math.ceil(Math.min(SERIAL.threads / rows, Math.max(1, keys / 16)))
+    : Math.max(1, Math.ceil(keys / team));
+  const out = splits > 1 ? device.empty([rows, splits, headDim + 4]) : args.out;
+  if (software) {
+    const groups = Math.ceil((rows * splits) / SERIAL.group);
+    dispatch(shaders.attentionSerial, { ...args, splits, out }, groups);
+  } else {
+    const together = Math.min(queries, 4);
+    const groups = batch * splits * heads * Math.ceil(queries / together);
+    dispatch(shaders.attentionSplit, { ...args, splits, out, team, together }, groups);
+  }
+  if (splits === 1) return;
+  dispatch(
+    shaders.attentionMerge,
+    { ...args, partials: out, rows, splits },
+    threads(args.out.size / 4),
+  );
+});

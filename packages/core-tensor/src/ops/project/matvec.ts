@@ -1,0 +1,46 @@
+import * as shaders from '../../generated/shaders.js';
+import { dispatch } from '../../operation.js';
+import type { Tensor } from '../../tensor.js';
+
+/** On WebGPU, tiles would be mostly empty up to this many rows of x. */
+export const GPU_MATVEC_ROWS = 32;
+/** The teams of one thread in a workgroup of `matvec.wgsl`. */
+const LONE_TEAMS = 16;
+
+type Args = Parameters<NonNullable<typeof shaders.matvec.signature>>[0];
+
+/** Rows of weights in one binding, from `firstRow`, each of `vectors` times 16 bytes. */
+export type WeightRows = Pick<Args, 'words' | 'grids' | 'format' | 'vectors' | 'firstRow'>;
+
+/** Float32 weights [rows, width], whose width is a multiple of 4. */
+export const floatRows = (words: Tensor, width: number, firstRow: number): WeightRows => ({
+  words,
+  grids: words,
+  format: 0,
+  vectors: width / 4,
+  firstRow,
+});
+
+/** The plain product, unless `args` says more; `matvec.wgsl` tells what it may. */
+export function dispatchMatvec(
+  args: WeightRows & Pick<Args, 'x' | 'out' | 'm' | 'n'> & Partial<Args>,
+): void {
+  const { x, m, n, vectors, gated = 0 } = args;
+  const { software } = x.device.traits;
+  // A GPU wants every load in flight at once. A CPU wants no barrier.
+  const team = software ? 1 : Math.min(Math.max(32, 2 ** Math.floor(Math.log2(vectors))), 128);
+  const rows = Math.min(m, 4);
+  const outputs = (gated ? 2 : 4) * (software ? LONE_TEAMS : 1);
+  dispatch(
+    shaders.matvec,
+    {
+      ...{ normed: 0, gain: x, epsilon: 0, gated },
+      ...{ addend: x, addendOffset: -1, addendPitch: 0 },
+      ...{ rotated: 0, positions: x, turns: x, pairs: 1, period: 1 },
+      ...{ partWidth: n, partStride: 0, pitch: n, firstOutput: 0 },
+      ...{ team, rows },
+      ...args,
+    },
+    Math.ceil(m / rows) * Math.ceil(n / outputs),
+  );
+}

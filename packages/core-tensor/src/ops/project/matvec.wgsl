@@ -1,0 +1,119 @@
+// x [m, k] times the transpose of n rows of weights, for a few rows of x, with what a decoding step
+// does before and after: RMSNorm; SwiGLU, or a bias or residual and RoPE. Its time is that of
+// reading the weights. A team of threads splits the sums of four weight rows, for `rows` rows of x.
+
+// #include ../packed/expand.wgsl
+// #include ../rope/turn.wgsl
+// #include ../shared/math.wgsl
+// #include ../shared/team.wgsl
+
+// The 16-byte vectors in a row of weights.
+override vectors: u32;
+override rows: u32;
+override normed: u32;
+override gated: u32;
+
+struct Params {
+  m: u32,
+  n: u32,
+  firstRow: u32,
+  epsilon: f32,
+  // Output j of row i has `addend[addendOffset + i * addendPitch + j]` added, if the offset is not negative.
+  addendOffset: i32,
+  addendPitch: u32,
+  // The first `rotated` outputs are heads of `pairs` pairs. The positions repeat with `period`.
+  rotated: u32,
+  pairs: u32,
+  period: u32,
+  // `out` is parts [m, pitch] that lie `partStride` apart. Each takes `partWidth` outputs, from its column `firstOutput`.
+  partWidth: u32,
+  partStride: u32,
+  pitch: u32,
+  firstOutput: u32,
+}
+
+@group(0) @binding(0) var<uniform> p: Params;
+@group(0) @binding(3) var<storage> x: array<vec4f>;
+@group(0) @binding(4) var<storage> gain: array<vec4f>;
+@group(0) @binding(5) var<storage> addend: array<f32>;
+@group(0) @binding(6) var<storage> positions: array<i32>;
+@group(0) @binding(7) var<storage> turns: array<vec2u>;
+@group(0) @binding(8) var<storage, read_write> out: array<f32>;
+
+const GROUP = select(team, 16, team == 1);
+// Of a team. Gated, its weight rows are two gates and the two values that they gate.
+const OUTPUTS = select(4u, 2, gated == 1);
+
+// Adds to, rotates and stores the pair of outputs that starts at `first`.
+fn finish(row: u32, first: u32, sums: vec2f) {
+  if (first >= p.n) { return; }
+  let both = first + 1 < p.n;
+  var pair = sums;
+  if (p.addendOffset >= 0) {
+    let at = u32(p.addendOffset) + row * p.addendPitch + first;
+    pair += vec2f(addend[at], addend[at + u32(both)]);
+  }
+  if (first < p.rotated) {
+    pair = turned(pair, turnAt(positions[row % p.period], turns[first / 2 % p.pairs]));
+  }
+  let at = first / p.partWidth * p.partStride + row * p.pitch + p.firstOutput + first % p.partWidth;
+  out[at] = pair.x;
+  if (both) { out[at + 1] = pair.y; }
+}
+
+@compute @workgroup_size(GROUP)
+fn main(grid: Grid, @builtin(local_invocation_index) lane: u32) {
+  // Rows vary fastest, so that workgroups which share weights run together.
+  let down = ceilDiv(p.m, rows);
+  let top = groupIndex(grid) % down * rows;
+  let first = (groupIndex(grid) / down * (GROUP / team) + lane / team) * OUTPUTS;
+  let member = select(lane, 0, team == 1);
+  var lines = min(first + vec4u(0, 1, 2, 3), vec4u(p.n - 1));
+  if (gated == 1) { lines = vec4u(lines.xy, lines.xy + p.n); }
+  let starts = (p.firstRow + lines) * vectors;
+
+  var sums: array<vec4f, rows>;
+  var squares = vec4f();
+  for (var step = 0u; step < (vectors + team - 1) / team; step++) {
+    let i = step * team + member;
+    if (vectors % team != 0 && i >= vectors) { break; }
+    let a = vectorAt(starts.x + i);
+    let b = vectorAt(starts.y + i);
+    let c = vectorAt(starts.z + i);
+    let d = vectorAt(starts.w + i);
+    for (var r = 0u; r < rows; r++) {
+      var products = vec4f();
+      var inputs = vec4f();
+      for (var n = 0u; n < QUADS; n++) {
+        var quad = x[(min(top + r, p.m - 1) * vectors + i) * QUADS + n];
+        if (normed == 1) {
+          squares[r] += dot(quad, quad);
+          quad *= gain[i * QUADS + n];
+        }
+        products += quad * mat4x4f(levelsOf(a, n), levelsOf(b, n), levelsOf(c, n), levelsOf(d, n));
+        inputs += quad;
+      }
+      if (QUANTISED) {
+        // The sum of x (low + step * level) is low times that of x, plus step times that of x level.
+        let lowsAndSteps = transpose(mat4x2f(a.grid, b.grid, c.grid, d.grid));
+        products = lowsAndSteps[0] * dot(inputs, vec4f(1)) + lowsAndSteps[1] * products;
+      }
+      sums[r] += products;
+    }
+  }
+
+  // The norm is one factor for a row, so it can wait until the sums are known.
+  var scales = vec4f(1);
+  if (normed == 1) { scales = inverseSqrt(teamSum(lane, squares) / f32(4 * QUADS * vectors) + p.epsilon); }
+  for (var r = 0u; r < rows; r++) { sums[r] = teamSum(lane, sums[r]) * scales[r]; }
+  for (var r = 0u; r < rows; r++) {
+    if (member != r % team || top + r >= p.m) { continue; }
+    let four = sums[r];
+    if (gated == 1) {
+      finish(top + r, first, four.xy * vec2f(sigmoid(four.x), sigmoid(four.y)) * four.zw);
+    } else {
+      finish(top + r, first, four.xy);
+      finish(top + r, first + 2, four.zw);
+    }
+  }
+}
