@@ -74,7 +74,7 @@ export function withAnimator(
         throw new Error(
           `The checkpoint holds a "${kind}" model: pass a "dyaplex" or a "flow" checkpoint.`,
         );
-      const loaded = DyaPlex.load(device, bytes);
+      const loaded = DyaPlex.load(device, bytes, { precision: 'auto' });
       expectKnownTower(loaded.config.tower);
       return loaded;
     });

@@ -4,6 +4,12 @@ import { Codec, parseConfig } from '@dyad/rvq-vae';
 import { dyaplexSchema, type DyaPlexConfig } from './config.js';
 import { MotionTower } from './tower.js';
 
+/** Below this, the weights fit in a processor's cache. */
+const LARGE_TOWER = 10_000_000;
+
+const isLarge = (tower: MotionTower): boolean =>
+  Object.values(tower.parameters()).reduce((sum, { size }) => sum + size, 0) > LARGE_TOWER;
+
 /** A motion tower and the codec whose tokens it speaks. A checkpoint holds both. */
 export class DyaPlex extends Module {
   readonly device: Device;
@@ -24,19 +30,22 @@ export class DyaPlex extends Module {
 
   /**
    * Reads a checkpoint of the kind "dyaplex". With a `precision` the tower's weights are packed,
-   * which makes a stream faster, and a model that cannot be trained or saved.
+   * which makes a stream faster, and a model that cannot be trained or saved. `auto` packs a large
+   * tower in f16, and leaves a small one as it is.
    */
   static load(
     device: Device,
     file: Uint8Array | ArrayBuffer,
-    { precision }: { precision?: Precision } = {},
+    { precision }: { precision?: Precision | 'auto' } = {},
   ): DyaPlex {
     const { config, tensors, data } = decodeCheckpoint(file, 'dyaplex');
     const blank = new Initializer(device, 'blank');
     const model = new DyaPlex(blank, parseConfig(dyaplexSchema, config), data);
     try {
       model.loadState(tensors);
+      if (precision === 'auto') precision = isLarge(model.tower) ? 'f16' : undefined;
       if (precision) model.tower.pack(precision);
+      device.trim();
       return model;
     } catch (error) {
       model.dispose();

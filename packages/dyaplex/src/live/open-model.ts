@@ -15,13 +15,13 @@ export async function openModel(
   kind: DeviceKind = 'auto',
   create = createDevice,
 ): Promise<{ model: DyaPlex; device: DeviceInfo }> {
-  const model = DyaPlex.load(await create({ kind }), file);
+  const model = DyaPlex.load(await create({ kind }), file, { precision: 'auto' });
   const first = { model, device: model.device.info };
   if (kind !== 'auto' || model.device.kind === 'wasm') return first;
   const onGpu = await timeStep(model);
   if (onGpu < COMFORTABLE_MILLISECONDS) return first;
 
-  const rival = DyaPlex.load(await create({ kind: 'wasm' }), file);
+  const rival = DyaPlex.load(await create({ kind: 'wasm' }), file, { precision: 'auto' });
   const onWasm = await timeStep(rival);
   (onWasm < onGpu ? model : rival).device.dispose();
   if (onWasm >= onGpu) return first;

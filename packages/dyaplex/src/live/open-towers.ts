@@ -19,7 +19,7 @@ export async function openTowers(
 ): Promise<Opened> {
   if (!tower) return openModel(file, options.device);
   const device = await createDevice({ kind: options.device });
-  const model = DyaPlex.load(device, file);
+  const model = DyaPlex.load(device, file, { precision: 'auto' });
   expectSuited(model.config.tower, tower);
 
   const { token, endpoint, otherWeights, voiceOnly, ...speaking } = tower.options;

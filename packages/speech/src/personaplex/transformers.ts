@@ -1,7 +1,16 @@
 // Moshi's two transformers. The temporal one runs along the frames, and the depth one along the
 // tokens of a frame. Each only calls kernels, so it may be part of a recording.
 import { add, cast, copyInto, embedding, floorDiv, KvCache, linear, mul } from '@dyad/core-tensor';
-import { reshape, rmsNorm, rope, scope, slice, swiglu, transpose } from '@dyad/core-tensor';
+import {
+  project,
+  reshape,
+  rmsNorm,
+  rope,
+  scope,
+  slice,
+  swiglu,
+  transpose,
+} from '@dyad/core-tensor';
 import type { Device, KvCacheOptions, Precision, Tensor } from '@dyad/core-tensor';
 import type { PersonaPlexConfig } from './config.js';
 import { CODEBOOKS } from './streams.js';
@@ -25,9 +34,9 @@ function block(x: Tensor, weights: Weights['blocks'][0], epsilon: number, attend
     const { attentionNorm, query, key, value, output, feedForwardNorm, gate, up, down } = weights;
     let normal = rmsNorm(x, attentionNorm, epsilon);
     const attended = attend(linear(normal, query), linear(normal, key), linear(normal, value));
-    x = add(x, linear(attended, output));
+    x = project(attended, output, { residual: x });
     normal = rmsNorm(x, feedForwardNorm, epsilon);
-    return add(x, linear(swiglu(linear(normal, gate), linear(normal, up)), down));
+    return project(swiglu(linear(normal, gate), linear(normal, up)), down, { residual: x });
   });
 }
 
@@ -138,7 +147,7 @@ export class DepthTransformer {
 
     weights.depth.forEach(({ table, input, blocks, head }, step) => {
       const position = this.steps[step];
-      let x = add(linear(context, input), embedding(table, tokens[step]));
+      let x = project(context, input, { residual: embedding(table, tokens[step]) });
       this.caches.forEach((cache, layer) => {
         x = block(x, blocks[layer], normEpsilon, (q, k, v) => {
           cache.append(k, v, position);

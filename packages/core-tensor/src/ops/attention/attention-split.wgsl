@@ -9,9 +9,8 @@ override together: u32;
 // The keys whose values are weighed at once.
 const ABREAST = team / VECTORS;
 
-// A key's weight for each of the queries.
-var<workgroup> weights: array<vec4f, team>;
-var<workgroup> sums: array<vec4f, ABREAST * HEAD_QUADS>;
+// First each key's weight for the queries, and then each thread's weighted values.
+var<workgroup> passed: array<vec4f, team * QUADS>;
 
 @compute @workgroup_size(team)
 fn main(grid: Grid, @builtin(local_invocation_index) lane: u32) {
@@ -43,7 +42,7 @@ fn main(grid: Grid, @builtin(local_invocation_index) lane: u32) {
   let largest = teamMax(lane, scores);
   var weight = vec4f();
   for (var j = 0u; j < together; j++) { weight[j] = select(0.0, decay(scores[j] - largest[j]), visible[j]); }
-  weights[lane] = weight;
+  passed[lane] = weight;
   let total = teamSum(lane, weight);
 
   var values: array<array<vec4f, QUADS>, together>;
@@ -55,20 +54,20 @@ fn main(grid: Grid, @builtin(local_invocation_index) lane: u32) {
       // Past the last key the weights are 0, so it stands in, and no load waits for a branch.
       let vector = v[keyStart(batch, min(left + key, p.keys - 1), head) + lane % VECTORS];
       for (var n = 0u; n < QUADS; n++) {
-        for (var j = 0u; j < together; j++) { values[j][n] += weights[key][j] * quadOf(vector, n); }
+        for (var j = 0u; j < together; j++) { values[j][n] += passed[key][j] * quadOf(vector, n); }
       }
     }
   }
 
   for (var j = 0u; j < together; j++) {
-    if (j > 0) { workgroupBarrier(); }
+    workgroupBarrier();
     if (weighs) {
-      for (var n = 0u; n < QUADS; n++) { sums[lane * QUADS + n] = values[j][n]; }
+      for (var n = 0u; n < QUADS; n++) { passed[lane * QUADS + n] = values[j][n]; }
     }
     workgroupBarrier();
     if (lane < HEAD_QUADS && top + j < p.queries) {
       var sum = vec4f();
-      for (var i = 0u; i < ABREAST; i++) { sum += sums[i * HEAD_QUADS + lane]; }
+      for (var i = 0u; i < ABREAST; i++) { sum += passed[i * HEAD_QUADS + lane]; }
       store(rows[j], split, lane, sum, largest[j], total[j]);
     }
   }

@@ -66,6 +66,7 @@ export const cases: Case[] = [3, 67].flatMap((queries) => [
   attends('causal', causal(queries, 67)),
   attends('windowed, with whole tiles hidden', { ...causal(queries, 197), window: 9 }),
   attends('grouped', { ...causal(queries, 70), heads: 6, keyHeads: 2, batch: 2, window: 20 }),
+  attends('keys in several splits', { ...causal(queries, 531), heads: 1, headDim: 12 }),
   attends('heads of 5', { queries, keys: 33, headDim: 5 }),
   attends('heads of 32', { ...causal(queries, 129), headDim: 32, heads: 1 }),
   attends('heads of 256', { queries, keys: 9, headDim: 256, heads: 1 }),

@@ -63,13 +63,15 @@ function ring(precision: FloatPrecision, setting: Setting): Case {
   };
 }
 
-// Up to 3 queries take the decoding kernels, and 35 the tiled ones.
+// Up to 3 queries take the decoding kernels (on WebGPU, with heads of whole vectors), and 35 the tiled ones.
 export const cases: Case[] = [
   ring('f32', { step: 1 }),
   ring('f32', { step: 3 }),
   ring('f16', { step: 1, tokens: 9, keyHeads: 1 }),
   ring('bf16', { step: 3, tokens: 75, window: 70, headDim: 34 }),
   ring('f16', { step: 3, tokens: 9, headDim: 5 }),
+  ring('f16', { step: 1, tokens: 4, window: 300, headDim: 64 }),
+  ring('bf16', { step: 6, tokens: 48, window: 35, keyHeads: 1, headDim: 24 }),
   ring('f16', { step: 35, tokens: 105, window: 40, headDim: 5 }),
   ring('bf16', { step: 35, tokens: 70, heads: 1, headDim: 6 }),
 ];

@@ -81,6 +81,7 @@ export const cases: Case[] = PRECISIONS.flatMap((precision) => [
   layer(precision, [2, 1091, 19], undefined, constants),
   layer(precision, [1, 64, 50], [13, 34]),
   layer(precision, [5, 37, 50], [13, 35]),
+  layer(precision, [34, 37, 50], [13, 35]),
   layer(precision, [33, 291, 261], undefined, constants),
   lookup(precision, 23, 67),
   lookup(precision, 3, 32),

@@ -81,7 +81,7 @@ export async function generate(
         seed,
         onProgress,
       })
-    : animate(DyaPlex.load(device, bytes), chunks, {
+    : animate(DyaPlex.load(device, bytes, { precision: 'auto' }), chunks, {
         temperature: controls.temperature,
         intensity: controls.intensity,
         attention: true,
