@@ -2,6 +2,8 @@
 
 from typing import Any, Literal, NotRequired, TypedDict
 
+Decoding = Literal["flat", "depth"]
+
 
 class Part(TypedDict):
     name: str
@@ -36,6 +38,8 @@ class TowerConfig(TypedDict):
     speechWidth: int
     speechWeights: NotRequired[dict[str, Any]]  # which weights the speech tower had
     speechNorm: NotRequired[bool]  # each block brings its layer's states to unit size
+    decoding: NotRequired[Decoding]  # flat unless given
+    depthBlocks: NotRequired[int]
     bands: Literal["part", "stage"]  # what shares one band of the vocabulary
     slotEmbedding: bool
     fixedParts: list[str]  # neither supervised nor sampled: their slots hold code 0

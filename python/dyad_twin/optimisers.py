@@ -8,6 +8,7 @@ from torch.distributed.tensor import DTensor
 from torch.optim import Optimizer
 
 MAX_GRADIENT_NORM = 1.0
+BLOCKS = ("blocks.", "depth.blocks.")
 
 
 def make_optimisers(model: nn.Module, decay: float, *, muon: bool = False) -> list[Optimizer]:
@@ -15,7 +16,7 @@ def make_optimisers(model: nn.Module, decay: float, *, muon: bool = False) -> li
     for name, parameter in model.named_parameters():
         if parameter.ndim == 1:
             vectors.append(parameter)
-        elif muon and name.startswith("blocks.") and "modulation" not in name:
+        elif muon and name.startswith(BLOCKS) and "modulation" not in name:
             orthogonalised.append(parameter)
         else:
             matrices.append(parameter)

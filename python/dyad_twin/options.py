@@ -7,6 +7,7 @@ from typing import get_args
 
 import torch
 
+from .config import Decoding
 from .plan import Keep, Schedule, Strategy
 
 ABLATIONS = {
@@ -75,6 +76,7 @@ def make_parser() -> argparse.ArgumentParser:
     add("--config", type=Path, help="instead of the prepared folder's config.json")
     add("--frames", type=count, help="steps of 80 ms in a crop (default: 32, or the window and 10)")
     add("--codec", type=Path, help="the trained codec, for dyaplex")
+    add("--decoding", choices=get_args(Decoding), help="for dyaplex (default: as configured)")
     add("--without", choices=ABLATIONS, help="an ablation, for dyaplex")
 
     add = parser.add_argument_group("for flow").add_argument
@@ -93,8 +95,8 @@ def find_conflict(args: argparse.Namespace) -> str | None:
         return "--from, --weights and --compile are for flow"
     if is_tower and args.codec is None:
         return "dyaplex needs --codec"
-    if args.without and not is_tower:
-        return "--without is for dyaplex"
+    if (args.without or args.decoding) and not is_tower:
+        return f"--{'without' if args.without else 'decoding'} is for dyaplex"
     if not 0 <= (args.warmup or 0) < args.steps:
         return f"a warm-up of {args.warmup} steps does not fit in a run of {args.steps}"
     if args.device.type == "cuda" and not torch.cuda.is_available():

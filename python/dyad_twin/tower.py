@@ -1,17 +1,18 @@
-"""The full-duplex motion tower (DyaPlex section 4)."""
+"""The full-duplex motion tower (DyaPlex section 4), with flat decoding or depth decoding (A.1)."""
 
+import math
+from abc import ABC, abstractmethod
 from typing import NamedTuple, cast
 
 import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
+from .blocks import NORM_EPSILON, Block, shrink_outputs
 from .config import CodecConfig, TowerConfig
+from .depth import DepthTransformer
 
 WITHHELD = -1  # in place of a code that the model may not see
-NORM_EPSILON = 1e-5
-SPEECH_EPSILON = 1e-10  # the usual one would outweigh the squares of Mimi's states
-QUERY_RUN = 144
 
 
 class Batch(NamedTuple):
@@ -20,94 +21,17 @@ class Batch(NamedTuple):
     talking: Tensor  # [batch, frames, 2], 0 or 1
 
 
-def rope(x: Tensor, positions: Tensor) -> Tensor:  # [batch, heads, length, headDim]
-    exponents = torch.arange(0, x.shape[-1], 2, dtype=torch.float64, device=x.device) / x.shape[-1]
-    angles = positions[:, None] * 10000**-exponents
-    turns = torch.polar(torch.ones_like(angles), angles).to(torch.complex64)
-    pairs = torch.view_as_complex(x.float().unflatten(-1, (-1, 2)))
-    return torch.view_as_real(pairs * turns).flatten(-2).to(x.dtype)
+class Tower(nn.Module, ABC):
+    """What both decodings share: the tokens, the heads and the loss."""
 
-
-def attend(q: Tensor, k: Tensor, v: Tensor, positions: Tensor, window: int) -> Tensor:
-    """A query sees the `window` keys up to and including its own position (equation 4)."""
-    age = positions[:, None] - torch.arange(k.shape[2], device=q.device)
-    visible = (age >= 0) & (age < window)
-    if q.is_cuda:
-        return F.scaled_dot_product_attention(q, k, v, visible)
-    # On a CPU, skipping the keys that a run of queries cannot see is twice as fast.
-    mask, mixed = torch.where(visible, 0, -torch.inf).to(q.dtype), []
-    queries = (q * q.shape[3] ** -0.5).split(QUERY_RUN, dim=2)
-    for run, run_mask, at in zip(
-        queries, mask.split(QUERY_RUN), positions.split(QUERY_RUN), strict=True
-    ):
-        seen = slice(max(0, int(at[0]) - window + 1) // 16 * 16, int(at[-1]) + 1)
-        mixed.append((run @ k[:, :, seen].mT + run_mask[:, seen]).softmax(3) @ v[:, :, seen])
-    return torch.cat(mixed, dim=2)
-
-
-class Attention(nn.Module):
-    def __init__(self, config: TowerConfig, *, cross: bool) -> None:
-        super().__init__()
-        self.heads = config["crossHeads"] if cross else config["heads"]
-        self.window = config["speechWindow"] if cross else config["motionWindow"]
-        self.rotates = config["crossRope"] or not cross
-        width, inner = config["width"], self.heads * config["headDim"]
-        source = config["speechWidth"] if cross else width
-        self.norm = nn.RMSNorm(width, eps=NORM_EPSILON)
-        is_normed = cross and config.get("speechNorm")
-        self.source_norm = nn.RMSNorm(source, eps=SPEECH_EPSILON) if is_normed else nn.Identity()
-        self.query = nn.Linear(width, inner, bias=False)
-        # A bias lets a head choose a speech frame by its age alone, whatever the frame holds.
-        self.key = nn.Linear(source, inner, bias=cross)
-        self.value = nn.Linear(source, inner, bias=False)
-        self.output = nn.Linear(inner, width, bias=False)
-
-    def forward(self, x: Tensor, positions: Tensor, speech: Tensor | None = None) -> Tensor:
-        x = self.norm(x)
-        source = x if speech is None else self.source_norm(speech.to(x.dtype))
-        q, k, v = (
-            projected.unflatten(2, (self.heads, -1)).transpose(1, 2)
-            for projected in (self.query(x), self.key(source), self.value(source))
-        )
-        if self.rotates:
-            q, k = rope(q, positions), rope(k, torch.arange(k.shape[2], device=x.device))
-        mixed = attend(q, k, v, positions, self.window)
-        return cast(Tensor, self.output(mixed.transpose(1, 2).flatten(2)))
-
-
-class FeedForward(nn.Module):
-    def __init__(self, config: TowerConfig) -> None:
-        super().__init__()
-        width, hidden = config["width"], config["hidden"]
-        self.norm = nn.RMSNorm(width, eps=NORM_EPSILON)
-        self.gate = nn.Linear(width, hidden, bias=False)
-        self.up = nn.Linear(width, hidden, bias=False)
-        self.output = nn.Linear(hidden, width, bias=False)
-
-    def forward(self, x: Tensor) -> Tensor:
-        x = self.norm(x)
-        return cast(Tensor, self.output(F.silu(self.gate(x)) * self.up(x)))
-
-
-class Block(nn.Module):
-    def __init__(self, config: TowerConfig) -> None:
-        super().__init__()
-        self.motion = Attention(config, cross=False) if config["selfAttention"] else None
-        self.speech = Attention(config, cross=True) if config["crossAttention"] else None
-        self.feed_forward = FeedForward(config)
-
-    def forward(self, x: Tensor, speech: Tensor, step_length: int) -> Tensor:
-        positions = torch.arange(x.shape[1], device=x.device)
-        if self.motion is not None:
-            x = x + self.motion(x, positions)
-        if self.speech is not None:
-            x = x + self.speech(x, positions // step_length, speech)  # equation 2
-        return x + cast(Tensor, self.feed_forward(x))
-
-
-class Tower(nn.Module):
     band_starts: Tensor  # [K], the first token of each code slot's band
     supervised: Tensor  # [K]
+    predicted: list[int]  # the P slots that get logits
+    embedding: nn.Embedding
+    blocks: nn.ModuleList
+    norm: nn.RMSNorm
+    head: nn.Linear
+    voice: nn.Linear
 
     def __init__(self, config: TowerConfig, codec: CodecConfig) -> None:
         super().__init__()
@@ -121,14 +45,6 @@ class Tower(nn.Module):
         self.step_length = 2 * (len(bands) + 1)
         self.tag_a = (bands[-1] + 1) * self.band_size  # [B] is the next token
 
-        width = config["width"]
-        self.embedding = nn.Embedding(self.tag_a + 2, width)
-        self.slots = nn.Embedding(self.step_length, width) if config["slotEmbedding"] else None
-        self.blocks = nn.ModuleList(Block(config) for _ in range(config["blocks"]))
-        self.norm = nn.RMSNorm(width, eps=NORM_EPSILON)
-        self.head = nn.Linear(width, self.tag_a, bias=False)
-        self.voice = nn.Linear(width, 1)
-
     def visible(self, codes: Tensor) -> Tensor:
         codes = codes.where(self.supervised, 0)
         if not self.config["partner"]:
@@ -136,7 +52,7 @@ class Tower(nn.Module):
         return codes
 
     def targets(self, codes: Tensor) -> Tensor:
-        return self.visible(codes).where(self.supervised, WITHHELD)
+        return self.visible(codes).where(self.supervised, WITHHELD)[..., self.predicted]
 
     def interleave(self, codes: Tensor) -> Tensor:
         """Equation 1. A withheld code's slot repeats its speaker's tag."""
@@ -144,19 +60,24 @@ class Tower(nn.Module):
         tokens = torch.where(codes == WITHHELD, tags, codes + self.band_starts)
         return torch.cat([tags.expand(*codes.shape[:3], 1), tokens], dim=3).flatten(1)
 
-    def forward(self, codes: Tensor, speech: Tensor) -> tuple[Tensor, Tensor]:
-        """Each code's logits within its band [batch, frames, 2, K, band], and its voice logit."""
-        x = self.embedding(self.interleave(self.visible(codes)))
-        if self.slots is not None:
-            x = x + self.slots.weight.repeat(codes.shape[1], 1)
+    def transform(self, x: Tensor, speech: Tensor) -> Tensor:  # [batch, steps, width]
+        steps_a_frame = x.shape[1] // speech.shape[1]
         for index, block in enumerate(self.blocks):
-            x = block(x, speech[:, :, min(index, speech.shape[2] - 1)], self.step_length)
-        x = self.norm(x).unflatten(1, (codes.shape[1], 2, -1))  # [batch, frames, 2, K + 1, width]
+            x = block(x, speech[:, :, min(index, speech.shape[2] - 1)], steps_a_frame)
+        return cast(Tensor, self.norm(x))
+
+    @abstractmethod
+    def states(self, tokens: Tensor, speech: Tensor) -> tuple[Tensor, Tensor]:
+        """What the code's head reads, and the voice's: each [batch, frames, 2, P, width]."""
+
+    def forward(self, codes: Tensor, speech: Tensor) -> tuple[Tensor, Tensor]:
+        """Each code's logits within its band [batch, frames, 2, P, band], and its voice logit."""
+        for_code, for_voice = self.states(self.interleave(self.visible(codes)), speech)
         # Taking only a band's rows of the head is the band mask, without the wasted logits.
         heads = self.head.weight.unflatten(0, (-1, self.band_size))
-        heads = heads[self.band_starts // self.band_size]  # [K, band, width]
-        logits = torch.einsum("bfskw,kcw->bfskc", x[..., :-1, :], heads)
-        return logits, self.voice(x[..., 1:, :])[..., 0]
+        heads = heads[self.band_starts[self.predicted] // self.band_size]  # [P, band, width]
+        logits = torch.einsum("bfskw,kcw->bfskc", for_code, heads)
+        return logits, self.voice(for_voice)[..., 0]
 
     def losses(self, batch: Batch) -> tuple[Tensor, Tensor]:
         """The cross-entropy per supervised code, and the voice-activity loss (4.3)."""
@@ -180,14 +101,72 @@ class Tower(nn.Module):
     @torch.no_grad()
     def initialise(self, codebooks: Tensor) -> None:  # [K, codes, codeDim]
         """Starts tokens as projections of their codes, so that near poses begin as near tokens."""
-        width = self.config["width"]
-        for name, parameter in self.blocks.named_parameters():
-            if name.endswith("output.weight"):
-                parameter.div_((3 * len(self.blocks)) ** 0.5)
+        width, token_width = self.config["width"], self.embedding.embedding_dim
+        shrink_outputs(self.blocks)
         # Backwards, so that a band shared by several stages ends up with its first stage.
         for start, book in reversed(list(zip(self.band_starts.tolist(), codebooks, strict=True))):
             centred = book - book.mean(0)
             projected = centred @ torch.randn(book.shape[1], width, device=book.device)
             projected /= projected.std().clamp(min=1e-6)
-            self.embedding.weight[start : start + self.band_size] = projected
+            self.embedding.weight[start : start + self.band_size] = projected[:, :token_width]
             self.head.weight[start : start + self.band_size] = 0.25 * projected / width**0.5
+
+
+class FlatTower(Tower):
+    """One step for each token, as in the paper."""
+
+    def __init__(self, config: TowerConfig, codec: CodecConfig) -> None:
+        super().__init__(config, codec)
+        self.predicted = list(range(len(self.supervised)))
+        width = config["width"]
+        self.embedding = nn.Embedding(self.tag_a + 2, width)
+        self.slots = nn.Embedding(self.step_length, width) if config["slotEmbedding"] else None
+        self.blocks = nn.ModuleList(Block(config) for _ in range(config["blocks"]))
+        self.norm = nn.RMSNorm(width, eps=NORM_EPSILON)
+        self.head = nn.Linear(width, self.tag_a, bias=False)
+        self.voice = nn.Linear(width, 1)
+
+    def states(self, tokens: Tensor, speech: Tensor) -> tuple[Tensor, Tensor]:
+        frames = speech.shape[1]
+        x = self.embedding(tokens)
+        if self.slots is not None:
+            x = x + self.slots.weight.repeat(frames, 1)
+        x = self.transform(x, speech).unflatten(1, (frames, 2, -1))
+        return x[..., :-1, :], x[..., 1:, :]
+
+
+class DepthTower(Tower):
+    """One step for each turn, from whose state the depth transformer predicts the turn's codes."""
+
+    def __init__(self, config: TowerConfig, codec: CodecConfig) -> None:
+        super().__init__(config, codec)
+        self.predicted = self.supervised.nonzero()[:, 0].tolist()
+        width, token_width = config["width"], math.ceil(config["width"] / 4)
+        turns = math.ceil(2 * config["motionWindow"] / self.step_length)
+        self.embedding = nn.Embedding(self.tag_a + 2, token_width)
+        self.input = nn.Linear(self.step_length * token_width, width, bias=False)
+        self.blocks = nn.ModuleList(
+            Block({**config, "motionWindow": turns}) for _ in range(config["blocks"])
+        )
+        self.norm = nn.RMSNorm(width, eps=NORM_EPSILON)
+        self.depth = DepthTransformer(config, len(self.predicted), token_width)
+        self.head = nn.Linear(width, self.tag_a, bias=False)
+        self.voice = nn.Linear(width, 1)
+
+    def states(self, tokens: Tensor, speech: Tensor) -> tuple[Tensor, Tensor]:
+        turns = tokens.unflatten(1, (speech.shape[1], 2, -1))  # [batch, frames, 2, 1 + K]
+        unseen = turns[:, :1, :, :1].expand_as(turns[:, :1])  # all tags, as if withheld
+        embedded = self.embedding(torch.cat([unseen, turns], dim=1))
+        # A step reads the two turns before its own: the speaker's last, then the partner's latest.
+        each = embedded.flatten(3).flatten(1, 2)  # [batch, 2 + turns, (1 + K) * tokenWidth]
+        steps = self.input(torch.cat([each[:, :-2], each[:, 1:-1]], dim=2))
+        # Under mixed precision too, the residual stream stays in float32.
+        context = self.transform(steps.float(), speech).unflatten(1, (-1, 2))
+        codes = embedded[:, :, :, 1:][:, :, :, self.predicted]
+        before = torch.cat([codes[:, :-1, :, -1:], codes[:, 1:, :, :-1]], dim=3)
+        states: Tensor = self.depth(context, before)
+        return states, states
+
+
+def make_tower(config: TowerConfig, codec: CodecConfig) -> Tower:
+    return (DepthTower if config.get("decoding") == "depth" else FlatTower)(config, codec)

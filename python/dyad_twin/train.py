@@ -45,6 +45,8 @@ def read_preset(args: argparse.Namespace, prepared: Prepared) -> Preset:
     preset = read_json(args.config) if args.config else prepared.config
     if not {"codec", "tower"} <= preset.keys():
         raise ValueError(f"{args.config} needs a codec and a tower, like the folder's config.json")
+    if args.decoding:
+        preset["tower"]["decoding"] = args.decoding
     if args.without:
         preset["tower"][ABLATIONS[args.without]] = False
     return cast(Preset, preset)

@@ -7,6 +7,7 @@ from pathlib import Path
 import torch
 from torch import Tensor
 
+from .blocks import Block
 from .checkpoint import read_checkpoint
 from .codec import Codec, history_of
 from .config import Preset, TowerConfig
@@ -14,7 +15,7 @@ from .crops import Crops, Draw
 from .plan import Plan
 from .shards import Prepared, Shard
 from .task import Task
-from .tower import WITHHELD, Batch, Tower
+from .tower import WITHHELD, Batch, Tower, make_tower
 
 WITHHOLD_ALL = 0.1  # a partner without a camera
 WITHHOLD_LEGS = 0.1  # a partner at a desk
@@ -71,9 +72,9 @@ class TowerTask(Task[Batch]):
 
         self.codec = Codec(codec_config).eval()
         self.codec.load_state_dict(tensors)
-        self.model = Tower(tower, codec_config)
+        self.model = make_tower(tower, codec_config)
         self.model.initialise(torch.cat([part.quantizer.codebooks for part in self.codec.codecs]))
-        self.blocks = list(self.model.blocks)
+        self.blocks = [module for module in self.model.modules() if isinstance(module, Block)]
         self.model.to(device)
         self.codec.to(device)
 
@@ -97,7 +98,7 @@ class TowerTask(Task[Batch]):
         if batch.side == "training" and (draw := dice.random()) < WITHHOLD_ALL + WITHHOLD_LEGS:
             codes[:, 0].masked_fill_(self.legs | (draw < WITHHOLD_ALL), WITHHELD)
         speech, talking = shard.read({"speech": steps, "talking": steps})
-        return Batch(codes, speech[:, : len(self.blocks)], talking.float())
+        return Batch(codes, speech[:, : len(self.model.blocks)], talking.float())
 
     def draw(self, batch: Draw, rows: range) -> Batch:
         columns = zip(*(self.crop(batch, row) for row in rows), strict=True)

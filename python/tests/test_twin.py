@@ -4,9 +4,10 @@ import torch
 from conftest import SAMPLE, dyad
 from torch.nn import functional as F
 
+from dyad_twin.blocks import attend, rope
 from dyad_twin.checkpoint import read_checkpoint
 from dyad_twin.codec import Codec
-from dyad_twin.tower import Tower, attend, rope
+from dyad_twin.tower import make_tower
 from dyad_twin.train import main
 from fixtures import flow, models
 
@@ -55,5 +56,5 @@ def test_checkpoints_pass_between_the_two_trainers(corpus, codec, prepared, tmp_
     dyad("train", "dyaplex", corpus, "-o", ours, "--codec", codec, "--steps", "1", "--batch", "1")
     tensors, config, _ = read_checkpoint(ours, "dyaplex")
     assert config == json.loads((prepared / "config.json").read_text())
-    twins = {"codec": Codec(config["codec"]), "tower": Tower(config["tower"], config["codec"])}
+    twins = {"codec": Codec(config["codec"]), "tower": make_tower(config["tower"], config["codec"])}
     torch.nn.ModuleDict(twins).load_state_dict(tensors)

@@ -3,6 +3,8 @@ import * as z from 'zod';
 
 const count = z.int().positive();
 
+export const DECODINGS = ['flat', 'depth'] as const;
+
 const towerSchema = z.strictObject({
   blocks: count,
   width: count,
@@ -11,7 +13,7 @@ const towerSchema = z.strictObject({
   headDim: count.multipleOf(2),
   /** Of the SwiGLU layers. */
   hidden: count,
-  /** How many tokens self-attention sees, its own included. */
+  /** How many tokens self-attention sees, its own included. Depth decoding rounds up to whole turns. */
   motionWindow: count,
   /** How many frames of speech cross-attention sees. */
   speechWindow: count,
@@ -22,9 +24,13 @@ const towerSchema = z.strictObject({
   speechWeights: z.record(z.string(), z.unknown()).optional(),
   /** Each block brings its layer's states to unit size, where Mimi's, for one, are near 0.01. */
   speechNorm: z.boolean().optional(),
+  /** The tower takes a step for each token (`flat`, unless given) or for each turn (`depth`). */
+  decoding: z.enum(DECODINGS).optional(),
+  /** Of the transformer that then makes a turn's codes: 2 unless given. */
+  depthBlocks: count.optional(),
   /** What shares one band of the vocabulary. */
   bands: z.enum(['part', 'stage']),
-  /** Adds a learned vector for each place in a frame, which tells a token whose it is. */
+  /** Adds a learned vector for each place in a frame, which tells a token whose it is. For flat decoding. */
   slotEmbedding: z.boolean(),
   /** Parts that are neither supervised nor sampled: their slots hold code 0. */
   fixedParts: z.array(z.string()),
@@ -46,8 +52,15 @@ export const dyaplexSchema = z
     ({ codec, tower }) =>
       tower.fixedParts.every((fixed) => codec.parts.some(({ name }) => name === fixed)),
     { path: ['tower', 'fixedParts'], error: 'it names a part that the codec lacks' },
+  )
+  .refine(
+    ({ codec, tower }) =>
+      tower.decoding !== 'depth' ||
+      codec.parts.some(({ name }) => !tower.fixedParts.includes(name)),
+    { path: ['tower', 'fixedParts'], error: 'depth decoding needs a part that is not fixed' },
   );
 
+export type Decoding = (typeof DECODINGS)[number];
 export type TowerConfig = z.infer<typeof towerSchema>;
 export type DyaPlexConfig = z.infer<typeof dyaplexSchema>;
 

@@ -11,7 +11,7 @@ import {
   type Motion,
 } from '@dyad/smplx';
 import { FRAME_RATE, FRAME_SAMPLES, type SpeechTower, type TimedWord } from '@dyad/speech';
-import type { Sampling } from './decoder.js';
+import type { Sampling } from './sampling.js';
 import type { DyaPlex } from './model.js';
 import { MotionStream } from './stream.js';
 

@@ -2,11 +2,9 @@
 // its token steps to both people's decoded features, is recorded once and replayed.
 import {
   add,
-  concat,
   copyInto,
   mul,
   reshape,
-  sample,
   slice,
   sub,
   type Recording,
@@ -15,18 +13,11 @@ import {
 import { featureWidth, FRAMES_PER_STEP } from '@dyad/rvq-vae';
 import type { SpeechFrame } from '@dyad/speech';
 import { AttentionProbe, weighAttention, type SpeechAttention } from './attention.js';
+import { depthSampler } from './depth-sampler.js';
+import { flatSampler } from './flat-sampler.js';
 import { WITHHELD } from './layout.js';
 import type { DyaPlex } from './model.js';
-import type { BlockCaches, Hearing } from './tower.js';
-
-export interface Sampling {
-  /** One seed always gives the same motion on one device. 0 by default. */
-  seed?: number;
-  /** Lower is calmer and more repetitive. The model's own by default. */
-  temperature?: number;
-  /** Draws only among this many likeliest codes; 0 keeps all. The model's own by default. */
-  topK?: number;
-}
+import type { Sampling } from './sampling.js';
 
 /** `both` samples A and B. `agent` takes A's motion as it is observed, and samples B. */
 export type Mode = 'both' | 'agent';
@@ -47,8 +38,7 @@ export interface DecodedFrame {
 }
 
 export class FrameDecoder {
-  /** The position of the frame's first token, and the frame's own number. */
-  private readonly position: Tensor;
+  /** The frame's number. */
   private readonly frame: Tensor;
   /** [1, 1, speechWidth] for each layer of the speech tower. */
   private readonly speech: Tensor[];
@@ -73,7 +63,6 @@ export class FrameDecoder {
     }
     const zeros = (shape: number[], dtype?: 'int32'): Tensor =>
       this.own(device.zeros(shape, dtype).keep());
-    this.position = zeros([1], 'int32');
     this.frame = zeros([1], 'int32');
     this.speech = Array.from({ length: speechLayers }, () =>
       zeros([1, 1, config.tower.speechWidth]),
@@ -129,85 +118,29 @@ export class FrameDecoder {
 
   private record(): Recording<Tensor[]> {
     const { device, codec, tower } = this.model;
-    const { slots, stepLength, tags } = tower.layout;
+    const { slots, turnLength } = tower.layout;
     const observes = this.mode === 'agent';
     const caches = tower.createCaches();
     for (const cache of caches.flatMap(Object.values)) if (cache) this.own(cache);
     const encoding = this.own(codec.openHistory('encoder'));
     const decoding = this.own(codec.openHistory('decoder', observes ? 1 : 2));
-    const constant = (values: number[]): Tensor => this.own(device.ints(values).keep());
-    const places = constant([...Array(stepLength).keys()]);
-    const bandStarts = constant(slots.map(({ band }) => band[0]));
-    const tagTokens = constant(tags);
+    const bandStarts = this.own(device.ints(slots.map(({ band }) => band[0])).keep());
+    const setting = { model: this.model, sampling: this.options, caches, own: this.own.bind(this) };
+    const sampleFrame = tower.depth ? depthSampler(setting, tower.depth) : flatSampler(setting);
+    const partnerTokens = (): Tensor => {
+      const codes = reshape(codec.encode(this.partner, encoding), [-1]);
+      return add(mul(codes, this.keep), this.base);
+    };
 
     return device.record(() => {
       const heard = tower.listen(this.speech, this.frame, caches);
       const probe = this.options.attention ? new AttentionProbe(heard, caches) : undefined;
       const hearing = probe?.hearing ?? heard;
-      const sequence = new Sequence(this.model, add(places, this.position), hearing, caches);
-      const sampled: Tensor[] = [];
-      for (const speaker of [0, 1]) {
-        sequence.push(slice(tagTokens, 0, speaker, speaker + 1));
-        if (speaker === 0 && observes) {
-          const codes = reshape(codec.encode(this.partner, encoding), [-1]);
-          sequence.push(add(mul(codes, this.keep), this.base));
-          continue;
-        }
-        slots.forEach(({ band, fixed }, slot) => {
-          const token = fixed
-            ? slice(bandStarts, 0, slot, slot + 1)
-            : sequence.draw(band, this.options);
-          sequence.push(token);
-          sampled.push(token);
-        });
-      }
-      const tokens = sequence.finish();
-      copyInto(this.position, add(this.position, stepLength));
+      const tokens = sampleFrame(this.frame, hearing, observes ? partnerTokens() : undefined);
       copyInto(this.frame, add(this.frame, 1));
-      const codes = sub(reshape(concat(sampled, 0), [-1, 1, slots.length]), bandStarts);
+      const turns = reshape(observes ? slice(tokens, 0, turnLength) : tokens, [-1, 1, turnLength]);
+      const codes = sub(slice(turns, 2, 1), bandStarts);
       return [tokens, codec.decode(codes, decoding), ...(probe?.finish() ?? [])];
     });
-  }
-}
-
-/** One frame's tokens. Known ones wait until a draw needs them, and pass the tower together. */
-class Sequence {
-  private readonly tokens: Tensor[] = [];
-  private waiting: Tensor[] = [];
-  private passed = 0;
-
-  constructor(
-    private readonly model: DyaPlex,
-    private readonly positions: Tensor,
-    private readonly hearing: Hearing,
-    private readonly caches: BlockCaches[],
-  ) {}
-
-  push(tokens: Tensor): void {
-    this.tokens.push(tokens);
-    this.waiting.push(tokens);
-  }
-
-  /** Equation 5. Computing only the band's logits is the band mask. */
-  draw(band: [number, number], sampling: Sampling): Tensor {
-    const { tower, config } = this.model;
-    const { seed = 0, temperature = config.tower.temperature, topK = config.tower.topK } = sampling;
-    const logits = tower.head.forward(slice(this.pass(), 1, -1), band);
-    const counter = slice(this.positions, 0, this.passed, this.passed + 1);
-    const options = { seed, temperature, counter, topK: topK || undefined, firstToken: band[0] };
-    return reshape(sample(logits, options), [1]);
-  }
-
-  /** All of the frame's tokens, once the caches hold the last of them too. */
-  finish(): Tensor {
-    this.pass();
-    return concat(this.tokens, 0);
-  }
-
-  private pass(): Tensor {
-    const tokens = reshape(concat(this.waiting, 0), [1, -1]);
-    const positions = slice(this.positions, 0, this.passed, (this.passed += tokens.size));
-    this.waiting = [];
-    return this.model.tower.forward(tokens, positions, this.hearing, this.caches);
   }
 }

@@ -17,6 +17,10 @@ export interface CodeSlot {
 export class TokenLayout {
   /** One person's codes in a frame. */
   readonly slots: CodeSlot[];
+  /** The slots that are not fixed. */
+  readonly drawn: number[];
+  /** Tokens in a turn: one person's tag and codes. */
+  readonly turnLength: number;
   /** Tokens in a frame. */
   readonly stepLength: number;
   /** The tokens `[A]` and `[B]`, which follow all the bands. */
@@ -30,10 +34,17 @@ export class TokenLayout {
       fixed: tower.fixedParts.includes(name),
       legs: joints.includes(JOINT.left_hip),
     }));
-    this.stepLength = 2 * (this.slots.length + 1);
+    this.drawn = this.slots.flatMap(({ fixed }, slot) => (fixed ? [] : [slot]));
+    this.turnLength = this.slots.length + 1;
+    this.stepLength = 2 * this.turnLength;
     const tagA = Math.max(...starts) + codec.codebookSize;
     this.tags = [tagA, tagA + 1];
     this.seesPartner = tower.partner;
+  }
+
+  /** What depth decoding takes for the frame before the first: nothing but tags. */
+  get opening(): number[] {
+    return this.tags.flatMap((tag) => Array<number>(this.turnLength).fill(tag));
   }
 
   /** A withheld code's slot repeats its speaker's tag, so the vocabulary needs no third one. */

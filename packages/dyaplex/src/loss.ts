@@ -1,5 +1,6 @@
 // One teacher-forced pass, and the training objective (DyaPlex 4.3).
 import { add, binaryCrossEntropy, crossEntropy, mul, type Tensor } from '@dyad/core-tensor';
+import { forceDepth } from './depth-forcing.js';
 import type { TokenLayout } from './layout.js';
 import type { DyaPlex } from './model.js';
 
@@ -29,7 +30,7 @@ export interface Losses {
   /** Nats for each supervised code. */
   entropy: Tensor;
   voice: Tensor;
-  /** [batch, tokens, vocabulary without the tags], before the band mask. */
+  /** [batch, tokens, vocabulary without the tags], before the band mask. A row predicts the next token. */
   logits: Tensor;
 }
 
@@ -40,15 +41,14 @@ export function teacherForce(
   scored: readonly ('a' | 'b')[] = ['a', 'b'],
 ): Losses {
   const { device, tower, config } = model;
-  const { slots, stepLength } = tower.layout;
+  const { depth, layout } = tower;
+  const { slots, stepLength, turnLength } = layout;
   const { frames } = passages[0];
   const shape = [passages.length, frames * stepLength];
-  const tokens = Int32Array.from(
-    passages.flatMap(({ codes }) => [...tower.layout.interleave(codes)]),
-  );
+  const sequences = passages.map(({ codes }) => layout.interleave(codes));
+  const tokens = Int32Array.from(sequences.flatMap((sequence) => [...sequence]));
 
-  const turnLength = slots.length + 1;
-  const isSupervised = supervision(tower.layout, tokens, scored);
+  const isSupervised = supervision(layout, tokens, scored);
   const talking = passages.flatMap((passage) => [...passage.talking]);
   const perToken = (value: (index: number) => number): Float32Array =>
     Float32Array.from(tokens, (_, index) => value(index));
@@ -59,7 +59,9 @@ export function teacherForce(
   );
 
   const hearing = tower.listen(speechLayers(model, passages), device.arange(frames));
-  const hidden = tower.forward(device.ints(tokens, shape), device.arange(shape[1]), hearing);
+  const hidden = depth
+    ? depth.norm.forward(forceDepth(model, depth, sequences, hearing))
+    : tower.forward(device.ints(tokens, shape), device.arange(shape[1]), hearing);
   const logits = tower.head.forward(hidden);
   const entropy = crossEntropy(
     logits,
@@ -75,6 +77,8 @@ export function teacherForce(
       ),
     },
   );
+  // Depth decoding has no state after a turn's last code, so it reads the voice before each.
+  const voiceLead = depth ? 1 : 0;
   const voice = binaryCrossEntropy(
     tower.voice.forward(hidden),
     device.tensor(
@@ -83,7 +87,7 @@ export function teacherForce(
     ),
     {
       weights: device.tensor(
-        perToken((i) => Number(isSupervised(i))),
+        perToken((i) => Number(isSupervised(i + voiceLead))),
         [...shape, 1],
       ),
     },
@@ -93,11 +97,10 @@ export function teacherForce(
 
 /** Whether the token at an index is a code that the losses count. */
 function supervision(
-  { slots, stepLength, tags }: TokenLayout,
+  { slots, stepLength, turnLength, tags }: TokenLayout,
   tokens: Int32Array,
   scored: readonly ('a' | 'b')[] = ['a', 'b'],
 ): (index: number) => boolean {
-  const turnLength = slots.length + 1;
   return (index) =>
     tokens[index] < tags[0] &&
     !slots[(index % turnLength) - 1].fixed &&

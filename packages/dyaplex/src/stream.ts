@@ -7,8 +7,9 @@ import {
   type SpeechTower,
 } from '@dyad/speech';
 import type { SpeechAttention } from './attention.js';
-import { FrameDecoder, type Mode, type Observation, type Sampling } from './decoder.js';
+import { FrameDecoder, type Mode, type Observation } from './decoder.js';
 import type { DyaPlex } from './model.js';
+import type { Sampling } from './sampling.js';
 import { speechTowerFor } from './speech-tower.js';
 
 export interface StreamOptions extends Sampling, Pick<SpeechOptions, 'words' | 'voice'> {

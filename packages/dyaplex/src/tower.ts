@@ -1,126 +1,23 @@
-// The full-duplex motion tower (DyaPlex 4.2). One code path serves training and streaming: a
-// stream only adds caches, in which keys and values outlive the call.
+// The full-duplex motion tower (DyaPlex 4.2).
 import {
   add,
-  attention,
   Embedding,
   floorDiv,
-  KvCache,
   Linear,
   mod,
   Module,
+  Projection,
   recomputable,
+  reshape,
   RMSNorm,
-  rope,
-  swiglu,
   type Initializer,
+  type KvCache,
   type Tensor,
 } from '@dyad/core-tensor';
-import type { DyaPlexConfig, TowerConfig } from './config.js';
+import { Block, type Memory } from './blocks.js';
+import type { DyaPlexConfig } from './config.js';
+import { DepthTransformer } from './depth.js';
 import { TokenLayout } from './layout.js';
-
-/** Answers queries [batch, length, heads * headDim] at these positions. */
-type Memory = (queries: Tensor, positions: Tensor) => Tensor;
-
-const NO_BIAS = { bias: false };
-/** The usual one would outweigh the squares of Mimi's states. */
-const SPEECH_EPSILON = 1e-10;
-
-class Attention extends Module {
-  readonly norm: RMSNorm;
-  readonly sourceNorm: RMSNorm | undefined;
-  readonly query: Linear;
-  readonly key: Linear;
-  readonly value: Linear;
-  readonly output: Linear;
-  private readonly heads: number;
-  private readonly window: number;
-  private readonly rotates: boolean;
-
-  constructor(init: Initializer, config: TowerConfig, over: 'motion' | 'speech') {
-    super();
-    const cross = over === 'speech';
-    this.heads = cross ? config.crossHeads : config.heads;
-    this.window = cross ? config.speechWindow : config.motionWindow;
-    this.rotates = config.crossRope || !cross;
-    const inner = this.heads * config.headDim;
-    const source = cross ? config.speechWidth : config.width;
-    this.norm = new RMSNorm(init, config.width);
-    if (cross && config.speechNorm) this.sourceNorm = new RMSNorm(init, source, SPEECH_EPSILON);
-    this.query = new Linear(init, config.width, inner, NO_BIAS);
-    // A bias lets a head choose a speech frame by its age alone, whatever the frame holds.
-    this.key = new Linear(init, source, inner, { bias: cross });
-    this.value = new Linear(init, source, inner, NO_BIAS);
-    this.output = residualProjection(init, inner, config);
-  }
-
-  /** For a stream that adds at most `most` keys at a time. */
-  createCache(most: number): KvCache {
-    const { device, shape } = this.key.weight;
-    return new KvCache(device, { capacity: this.window + most - 1, width: shape[0] });
-  }
-
-  /** Projects `source` [batch, length, width] to keys and values, added to the cache if any. */
-  remember(source: Tensor, keyPositions: Tensor, cache?: KvCache): Memory {
-    const { heads, window } = this;
-    const normed = this.sourceNorm?.forward(source) ?? source;
-    const keys = this.rotate(this.key.forward(normed), keyPositions);
-    const values = this.value.forward(normed);
-    cache?.append(keys, values, keyPositions);
-    return (queries, queryPositions) =>
-      cache
-        ? cache.attend(queries, { heads, window, queryPositions })
-        : attention(queries, keys, values, { heads, window, queryPositions, keyPositions });
-  }
-
-  recall(normed: Tensor, positions: Tensor, memory: Memory): Tensor {
-    const queries = this.rotate(this.query.forward(normed), positions);
-    return this.output.forward(memory(queries, positions));
-  }
-
-  private rotate(x: Tensor, positions: Tensor): Tensor {
-    return this.rotates ? rope(x, positions, { heads: this.heads }) : x;
-  }
-}
-
-class FeedForward extends Module {
-  readonly norm: RMSNorm;
-  readonly gate: Linear;
-  readonly up: Linear;
-  readonly output: Linear;
-
-  constructor(init: Initializer, config: TowerConfig) {
-    super();
-    this.norm = new RMSNorm(init, config.width);
-    this.gate = new Linear(init, config.width, config.hidden, NO_BIAS);
-    this.up = new Linear(init, config.width, config.hidden, NO_BIAS);
-    this.output = residualProjection(init, config.hidden, config);
-  }
-
-  forward(x: Tensor): Tensor {
-    const normed = this.norm.forward(x);
-    return this.output.forward(swiglu(this.gate.forward(normed), this.up.forward(normed)));
-  }
-}
-
-/** Starts small, so that the residual stream's size does not grow with the tower's depth. */
-function residualProjection(init: Initializer, inputs: number, config: TowerConfig): Linear {
-  const deviation = (9 * inputs * config.blocks) ** -0.5;
-  return new Linear(init, inputs, config.width, { bias: false, deviation });
-}
-
-class Block extends Module {
-  readonly motion: Attention | undefined;
-  readonly speech: Attention | undefined;
-  readonly feedForward: FeedForward;
-
-  constructor(init: Initializer, config: TowerConfig) {
-    super();
-    if (config.selfAttention) this.motion = new Attention(init, config, 'motion');
-    if (config.crossAttention) this.speech = new Attention(init, config, 'speech');
-    this.feedForward = new FeedForward(init, config);
-  }
-}
 
 /** What one block remembers of a stream. */
 export interface BlockCaches {
@@ -135,29 +32,47 @@ export class MotionTower extends Module {
   readonly layout: TokenLayout;
   readonly embedding: Embedding;
   readonly slots: Embedding | undefined;
+  /** In depth decoding, makes one step of a frame's worth of tokens. */
+  readonly input: Linear | undefined;
   readonly blocks: Block[];
   readonly norm: RMSNorm;
+  readonly depth: DepthTransformer | undefined;
   /** The next code's logits. Tags are never predicted, so it has no rows for them. */
   readonly head: Linear;
   /** Whether the person whose code this is is talking. */
   readonly voice: Linear;
+  /** `head`, on what `forward` gives, or in depth decoding on what `depth` gives. */
+  readonly logits: Projection;
+  private readonly merge: Projection | undefined;
+  private readonly stepsAFrame: number;
 
   constructor(init: Initializer, config: DyaPlexConfig) {
     super();
     const { tower } = config;
     this.layout = new TokenLayout(config);
-    const { tags, stepLength } = this.layout;
-    this.embedding = new Embedding(init, tags[1] + 1, tower.width);
-    if (tower.slotEmbedding) this.slots = new Embedding(init, stepLength, tower.width);
-    this.blocks = Array.from({ length: tower.blocks }, () => new Block(init, tower));
+    const { tags, stepLength, drawn } = this.layout;
+    const byDepth = tower.decoding === 'depth';
+    this.stepsAFrame = byDepth ? 2 : stepLength;
+    // Side by side in one step, tokens can be narrow.
+    const tokenWidth = byDepth ? Math.ceil(tower.width / 4) : tower.width;
+    const motionWindow = Math.ceil((tower.motionWindow * this.stepsAFrame) / stepLength);
+    const own = { ...tower, motionWindow };
+    this.embedding = new Embedding(init, tags[1] + 1, tokenWidth);
+    if (byDepth) {
+      this.input = new Linear(init, stepLength * tokenWidth, tower.width, { bias: false });
+      this.merge = new Projection([this.input]);
+      this.depth = new DepthTransformer(init, tower, drawn.length, tokenWidth);
+    } else if (tower.slotEmbedding) this.slots = new Embedding(init, stepLength, tower.width);
+    this.blocks = Array.from({ length: tower.blocks }, () => new Block(init, own));
     this.norm = new RMSNorm(init, tower.width);
-    this.head = new Linear(init, tower.width, tags[0], NO_BIAS);
+    this.head = new Linear(init, tower.width, tags[0], { bias: false });
     this.voice = new Linear(init, tower.width, 1);
+    this.logits = new Projection([this.head], this.depth?.norm);
   }
 
   createCaches(): BlockCaches[] {
     return this.blocks.map(({ motion, speech }) => ({
-      motion: motion?.createCache(this.layout.stepLength),
+      motion: motion?.createCache(this.stepsAFrame),
       speech: speech?.createCache(1),
     }));
   }
@@ -172,24 +87,21 @@ export class MotionTower extends Module {
     );
   }
 
-  /** int32 tokens [batch, length] at positions [length] -> [batch, length, width], for the heads. */
+  /**
+   * The int32 tokens of steps at positions [length] -> [batch, length, width]. In flat decoding they
+   * are [batch, length]. In depth decoding a step reads the two turns before its own: [batch, length, stepLength].
+   */
   forward(tokens: Tensor, positions: Tensor, hearing: Hearing, caches?: BlockCaches[]): Tensor {
     const { stepLength } = this.layout;
     // Time-aligned RoPE (equation 2): to the speech, all of a frame's tokens stand at one time.
-    const frames = floorDiv(positions, stepLength);
+    const frames = floorDiv(positions, this.stepsAFrame);
     let x = this.embedding.forward(tokens);
+    if (this.merge) x = this.merge.forward(reshape(x, [...tokens.shape.slice(0, 2), -1]));
     if (this.slots) x = add(x, this.slots.forward(mod(positions, stepLength)));
-    const pass = (x: Tensor, { motion, speech, feedForward }: Block, l: number): Tensor => {
-      if (motion) {
-        const normed = motion.norm.forward(x);
-        const past = motion.remember(normed, positions, caches?.[l].motion);
-        x = add(x, motion.recall(normed, positions, past));
-      }
-      const heard = hearing[l];
-      if (speech && heard) x = add(x, speech.recall(speech.norm.forward(x), frames, heard));
-      return add(x, feedForward.forward(x));
-    };
-    this.blocks.forEach((block, l) => (x = recomputable(x, (input) => pass(input, block, l))));
+    this.blocks.forEach((block, l) => {
+      const context = { positions, frames, heard: hearing[l], cache: caches?.[l].motion };
+      x = recomputable(x, (input) => block.forward(input, context));
+    });
     return this.norm.forward(x);
   }
 }

@@ -88,6 +88,10 @@ for (const name of [
   'without-self-attention',
   'without-cross-attention',
   'without-cross-rope',
+  'depth',
+  'depth-starter-like',
+  'depth-fixed-legs',
+  'depth-without-self-attention',
 ]) {
   testOnDevices(`${name}: a both-speaker stream is one teacher-forced pass`, async (device) => {
     const model = tinyModel(device, name);
@@ -111,66 +115,69 @@ for (const name of [
   });
 }
 
-testOnDevices(
-  "an agent-only stream holds the partner's own codes, as far as they are seen",
-  async (device) => {
-    const model = tinyModel(device);
-    const partner = fidgeting(24);
-    const sampling = { seed: 4, temperature: 0.2 };
-    const outputs = await streamFrames(model, 12, { ...sampling, mode: 'agent' }, (frame) => ({
-      partner: frame < 10 ? sliceMotion(partner, 2 * frame, 2 * frame + 2) : undefined,
-      upperBodyOnly: frame >= 7,
-    }));
-    const expected = (await encodeMotion(model.codec, partner)).map((code, i) => {
-      const [frame, slot] = [Math.floor(i / SLOTS), i % SLOTS];
-      if (slot === 5) return 0;
-      return frame >= 10 || (frame >= 7 && slot >= 3) ? WITHHELD : code;
-    });
-    expect(new Set(expected).size).toBeGreaterThan(3);
-    expect(ownCodes(codesOf(model, outputs), 0)).toEqual(expected);
-    expect(outputs[0].a).toBeUndefined();
-    await expectTeacherForced(model, outputs, [1], sampling);
-  },
-);
+for (const name of ['paper-like', 'depth']) {
+  testOnDevices(
+    `${name}: an agent-only stream holds the partner's own codes, as far as they are seen`,
+    async (device) => {
+      const model = tinyModel(device, name);
+      const partner = fidgeting(24);
+      const sampling = { seed: 4, temperature: 0.2 };
+      const outputs = await streamFrames(model, 12, { ...sampling, mode: 'agent' }, (frame) => ({
+        partner: frame < 10 ? sliceMotion(partner, 2 * frame, 2 * frame + 2) : undefined,
+        upperBodyOnly: frame >= 7,
+      }));
+      const expected = (await encodeMotion(model.codec, partner)).map((code, i) => {
+        const [frame, slot] = [Math.floor(i / SLOTS), i % SLOTS];
+        if (slot === 5) return 0;
+        return frame >= 10 || (frame >= 7 && slot >= 3) ? WITHHELD : code;
+      });
+      expect(new Set(expected).size).toBeGreaterThan(3);
+      expect(ownCodes(codesOf(model, outputs), 0)).toEqual(expected);
+      expect(outputs[0].a).toBeUndefined();
+      await expectTeacherForced(model, outputs, [1], sampling);
+    },
+  );
+}
 
-testOnDevices(
-  'a model trained without the partner ignores one, and does not generate A',
-  async (device) => {
-    const model = tinyModel(device, 'without-partner');
+for (const name of ['without-partner', 'depth-without-partner']) {
+  testOnDevices(`${name}: the model ignores a partner, and does not generate A`, async (device) => {
+    const model = tinyModel(device, name);
     const partner = fidgeting(2);
     const run = (inputAt) => streamFrames(model, 4, { mode: 'agent' }, inputAt);
     expect(await run(() => ({ partner }))).toEqual(await run(() => ({})));
     expect(() => new MotionStream(model, { speech: echoTower })).toThrow('moves B alone');
-  },
-);
+  });
+}
 
-testOnDevices(
-  'frames take one readback each and no more memory, across a restart',
-  async (device) => {
-    // A software adapter takes a quarter of a second over each frame.
-    const frames = device.info.software ? 20 : 100;
-    const model = tinyModel(device, 'without-cross-rope');
-    const baseline = device.counters.liveBytes;
-    const firsts = [];
-    for (let run = 0; run < 2; run++) {
-      const stream = new MotionStream(model, { speech: echoTower });
-      const { liveBytes, readbacks } = device.counters;
-      device.counters.peakBytes = liveBytes;
-      for (let frame = 0; frame < frames; frame++) {
-        const output = await stream.step({ a: noise(1920, frame), b: SILENCE });
-        if (frame === 0) firsts.push(output);
+for (const name of ['without-cross-rope', 'depth-fixed-legs']) {
+  testOnDevices(
+    `${name}: frames take one readback each and no more memory, across a restart`,
+    async (device) => {
+      // A software adapter takes a quarter of a second over each frame.
+      const frames = device.info.software ? 20 : 100;
+      const model = tinyModel(device, name);
+      const baseline = device.counters.liveBytes;
+      const firsts = [];
+      for (let run = 0; run < 2; run++) {
+        const stream = new MotionStream(model, { speech: echoTower });
+        const { liveBytes, readbacks } = device.counters;
+        device.counters.peakBytes = liveBytes;
+        for (let frame = 0; frame < frames; frame++) {
+          const output = await stream.step({ a: noise(1920, frame), b: SILENCE });
+          if (frame === 0) firsts.push(output);
+        }
+        expect(device.counters).toMatchObject({
+          liveBytes,
+          peakBytes: liveBytes,
+          readbacks: readbacks + frames,
+        });
+        stream.dispose();
+        expect(device.counters.liveBytes).toBe(baseline);
       }
-      expect(device.counters).toMatchObject({
-        liveBytes,
-        peakBytes: liveBytes,
-        readbacks: readbacks + frames,
-      });
-      stream.dispose();
-      expect(device.counters.liveBytes).toBe(baseline);
-    }
-    expect(firsts[1]).toEqual(firsts[0]);
-  },
-);
+      expect(firsts[1]).toEqual(firsts[0]);
+    },
+  );
+}
 
 testOnDevices('a stream names what is wrong with its use', async (device) => {
   const model = tinyModel(device);

@@ -23,6 +23,11 @@ for (const name of [
   'without-partner',
   'without-cross-attention',
   'without-cross-rope',
+  'depth',
+  'depth-starter-like',
+  'depth-fixed-legs',
+  'depth-without-self-attention',
+  'depth-without-partner',
 ]) {
   testOnDevices(`${name}: logits and losses are the twin's`, async (device) => {
     const { tensors } = fixture(name);
@@ -31,9 +36,11 @@ for (const name of [
     const { slots, tags } = model.tower.layout;
     const all = await logits.read();
     const inBand = Array.from({ length: 2 * 5 * 2 }, (_, turn) =>
-      slots.flatMap(({ band }, slot) => [
-        ...all.subarray((turn * (SLOTS + 1) + slot) * tags[0]).subarray(...band),
-      ]),
+      slots.flatMap(({ band, fixed }, slot) =>
+        fixed && model.tower.depth
+          ? []
+          : [...all.subarray((turn * (SLOTS + 1) + slot) * tags[0]).subarray(...band)],
+      ),
     );
     expectClose(inBand.flat(), tensors.logits.data, TWIN_TOLERANCE);
     expectClose(
@@ -44,16 +51,18 @@ for (const name of [
   });
 }
 
-testOnDevices("gradients and twenty optimiser steps are the twin's", async (device) => {
-  const { tensors } = fixture('paper-like');
-  const model = tinyModel(device);
-  await expectTwinTraining(
-    model.tower,
-    tensors,
-    0.1,
-    () => teacherForce(model, passagesOf(tensors)).loss,
-  );
-});
+for (const name of ['paper-like', 'depth']) {
+  testOnDevices(`${name}: gradients and twenty optimiser steps are the twin's`, async (device) => {
+    const { tensors } = fixture(name);
+    const model = tinyModel(device, name);
+    await expectTwinTraining(
+      model.tower,
+      tensors,
+      0.1,
+      () => teacherForce(model, passagesOf(tensors)).loss,
+    );
+  });
+}
 
 test("the paper's preset has 46 tokens a frame, 18 supervised codes and 4,098 tokens", () => {
   const { stepLength, slots, tags } = new TokenLayout(parseConfig(dyaplexSchema, PRESETS.paper));
