@@ -45,7 +45,10 @@ def read_preset(args: argparse.Namespace, prepared: Prepared) -> Preset:
     preset = read_json(args.config) if args.config else prepared.config
     if not {"codec", "tower"} <= preset.keys():
         raise ValueError(f"{args.config} needs a codec and a tower, like the folder's config.json")
-    if args.decoding:
+    # Flat is the lack of a value, so a run that began without the flag also resumes with it.
+    if args.decoding == "flat":
+        preset["tower"].pop("decoding", None)
+    elif args.decoding:
         preset["tower"]["decoding"] = args.decoding
     if args.without:
         preset["tower"][ABLATIONS[args.without]] = False

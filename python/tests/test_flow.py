@@ -9,10 +9,10 @@ from scipy.ndimage import uniform_filter1d
 from scipy.spatial.transform import Rotation
 from torch.nn import functional as F
 
+from dyad_twin.blocks import rope
 from dyad_twin.checkpoint import Checkpoint, read_checkpoint, write_checkpoint
 from dyad_twin.flow import Flow, attend, rotate
 from dyad_twin.flow_examples import hide, splice
-from dyad_twin.blocks import rope
 from dyad_twin.train import main
 
 

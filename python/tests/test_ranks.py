@@ -19,6 +19,7 @@ STRATEGIES = ["ddp", "fsdp"]
 EVERY_CASE = [(model, strategy) for model in MODELS for strategy in STRATEGIES]
 # With no schedule, a run of two steps is the first half of a run of four.
 LEVEL = ["--schedule", "constant", "--warmup", 0, "--keep", "last", "--device", "cpu"]
+DEPTH = ["--decoding", "depth"]
 SPARING = ["--micro-batch", 2, "--recompute"]  # each rank has a piece of two crops, and one of one
 
 
@@ -51,6 +52,10 @@ def out(tiny, prepared, tmp_path_factory):
         cases[name] = case(model, name, *sharing)
         cases[f"{name}-sparing"] = case(model, f"{name}-sparing", *sharing, *SPARING)
         cases[f"{name}-bf16"] = case(model, f"{name}-bf16", *sharing, "--bfloat16")
+    twin(*case("dyaplex", "depth", *DEPTH))
+    for strategy in STRATEGIES:
+        name = f"depth-{strategy}"
+        cases[name] = case("dyaplex", name, *DEPTH, "--strategy", strategy, *SPARING)
     cases["both"] = case("dyaplex", "both", "--codec", path("codec-ddp"), "--strategy", "fsdp")
     cases["muon"] = case("dyaplex", "muon", "--strategy", "fsdp", "--muon")
     cases["to-one"] = case("dyaplex", "to-one", "--strategy", "fsdp", "--steps", 2)
@@ -77,6 +82,12 @@ def expect_same(kind, actual, expected):
 @pytest.mark.parametrize(("model", "strategy"), EVERY_CASE)
 def test_two_ranks_give_the_weights_of_one_process(out, model, strategy, variant):
     expect_same(model, out(f"{model}-{strategy}{variant}"), out(model))
+
+
+@pytest.mark.parametrize("strategy", STRATEGIES)
+def test_two_ranks_give_the_depth_transformer_of_one_process(out, strategy):
+    assert "tower.depth.norm.weight" in read_checkpoint(out("depth"), "dyaplex").tensors
+    expect_same("dyaplex", out(f"depth-{strategy}"), out("depth"))
 
 
 @pytest.mark.parametrize(("model", "strategy"), EVERY_CASE)
@@ -113,7 +124,7 @@ def test_every_rank_stops_at_the_same_fault(out):
     assert all(t.isfinite().all() for t in read_checkpoint(out("nan"), "dyaplex").tensors.values())
 
 
-@pytest.mark.parametrize("name", ["both", "flow-fsdp"])
+@pytest.mark.parametrize("name", ["both", "depth-fsdp", "flow-fsdp"])
 def test_the_command_animates_with_what_the_ranks_wrote(out, name, tmp_path):
     dyad("animate", SAMPLE, "-o", tmp_path, "--model", out(name))
     poses = np.load(tmp_path / "b.npz")["poses"]

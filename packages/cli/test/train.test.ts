@@ -259,6 +259,24 @@ test('shards give the weights that the corpus gives, in memory that does not gro
     expect(peak - small[i], Object.keys(runs)[i]).toBeLessThan(100e6);
 });
 
+test('--decoding chooses the tower, and a run resumes only with the one it began with', () => {
+  const { train, refusal, settings, path } = withCorpus();
+  train('codec', 'codec', 2);
+  const tower = { ...CONFIG.tower, decoding: undefined };
+  writeFileSync(path('tiny.json'), JSON.stringify({ ...CONFIG, tower }));
+  const decodedBy = (kind) => ['--codec', 'codec', '--resume', '--decoding', kind];
+  const hasDepth = (name) =>
+    'tower.depth.norm.weight' in decodeCheckpoint(readFileSync(path(name))).tensors;
+
+  train('dyaplex', 'old', 1, '--codec', 'codec');
+  expect(refusal('train', 'dyaplex', ...settings, '-o', 'old', ...decodedBy('depth'))).toMatch(
+    /tower\.decoding was not given and is now "depth"/,
+  );
+  expect(train('dyaplex', 'old', 2, ...decodedBy('flat')).at(-1).step).toBe(2);
+  train('dyaplex', 'new', 1, ...decodedBy('depth'));
+  expect(['old', 'new'].map(hasDepth)).toEqual([false, true]);
+});
+
 test('ablations reach the checkpoint, and mistakes are named', () => {
   const { train, refusal, settings, path } = withCorpus();
   train('codec', 'one.safetensors', 2);

@@ -1,5 +1,5 @@
 import { createDevice, Initializer } from '@dyad/core-tensor';
-import { DyaPlex, teacherForce, trainDyaPlex, WITHHELD } from '@dyad/dyaplex';
+import { DECODINGS, DyaPlex, teacherForce, trainDyaPlex, WITHHELD } from '@dyad/dyaplex';
 import { expectClose, seeded } from '@dyad/testing';
 import { expectSameInPieces, expectSameRecomputed } from '@dyad/testing/training';
 import { test } from 'vitest';
@@ -22,19 +22,21 @@ function passage(seed, invalid) {
   };
 }
 const passages = [0, 0.5, 0.9, 1].map((invalid, seed) => passage(seed, invalid));
-const trainer = (options) =>
+const trainer = (decoding) => (options) =>
   trainDyaPlex(
     codec,
-    { ...config.tower, blocks: 6 },
+    { ...config.tower, blocks: 6, depthBlocks: 6, decoding },
     { training: passages, heldOut: passages },
     options,
   );
 
-test('pieces that are masked unequally add up to the whole batch', () =>
-  expectSameInPieces(device, trainer));
+test.for(DECODINGS)('%s: pieces that are masked unequally add up to the whole batch', (decoding) =>
+  expectSameInPieces(device, trainer(decoding)),
+);
 
-test('recomputing the blocks gives the same tower in less memory', () =>
-  expectSameRecomputed(device, trainer, 0.4));
+test.for(DECODINGS)('%s: recomputing the blocks gives the same tower in less memory', (decoding) =>
+  expectSameRecomputed(device, trainer(decoding), 0.4),
+);
 
 test("with speechNorm, states as faint as Mimi's count as much as states of unit size", async () => {
   const logitsOf = async (speechNorm, speech) => {

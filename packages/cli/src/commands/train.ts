@@ -2,12 +2,14 @@ import { isDeepStrictEqual } from 'node:util';
 import type { Split } from '@dyad/dataset';
 import { findTranscript, type Prepared } from '@dyad/dataset/node';
 import {
+  DECODINGS,
   dyaplexSchema,
   layersHeard,
   prepareExample,
   tokenise,
   TokenLayout,
   trainDyaPlex,
+  type Decoding,
   type DyaPlexConfig,
   type Passage,
 } from '@dyad/dyaplex';
@@ -62,6 +64,7 @@ export const ABLATIONS = {
 
 interface TowerOptions extends Options, SpeechFlags {
   codec: string;
+  decoding?: Decoding;
   without?: keyof typeof ABLATIONS;
 }
 
@@ -80,6 +83,12 @@ export function trainCommand(): Command {
     8,
   )
     .requiredOption('--codec <file>', 'the checkpoint that `dyad train codec` wrote')
+    .addOption(
+      new Option(
+        '--decoding <kind>',
+        'a step of the tower for each code, or for each turn',
+      ).choices(DECODINGS),
+    )
     .addOption(new Option('--without <part>', 'an ablation').choices(Object.keys(ABLATIONS)))
     .action(runTower);
   for (const option of speechOptions()) tower.addOption(option);
@@ -181,6 +190,9 @@ async function runTower(corpus: string, options: TowerOptions, command: Command)
     }
     run.dependOn('codec', await codec.saveState());
     const sizes = { codec: codec.config, tower: { ...chosen.tower } };
+    // Flat is the lack of a value, so a run that began without the flag also resumes with it.
+    if (options.decoding === 'flat') delete sizes.tower.decoding;
+    else if (options.decoding) sizes.tower.decoding = options.decoding;
     if (options.without) sizes.tower[ABLATIONS[options.without]] = false;
     const { source } = run;
     const { config, passages } =
