@@ -81,6 +81,7 @@ fn main(grid: Grid, @builtin(local_invocation_index) lane: u32) {
     let b = vectorAt(starts.y + i);
     let c = vectorAt(starts.z + i);
     let d = vectorAt(starts.w + i);
+    // #unroll
     for (var r = 0u; r < rows; r++) {
       var products = vec4f();
       var inputs = vec4f();
@@ -105,10 +106,12 @@ fn main(grid: Grid, @builtin(local_invocation_index) lane: u32) {
   // The norm is one factor for a row, so it can wait until the sums are known.
   var scales = vec4f(1);
   if (normed == 1) { scales = inverseSqrt(teamSum(lane, squares) / f32(4 * QUADS * vectors) + p.epsilon); }
+  // #unroll
   for (var r = 0u; r < rows; r++) { sums[r] = teamSum(lane, sums[r]) * scales[r]; }
-  for (var r = 0u; r < rows; r++) {
-    if (member != r % team || top + r >= p.m) { continue; }
-    let four = sums[r];
+  for (var r = member; r < min(rows, p.m - top); r += team) {
+    var four = sums[0];
+    // #unroll
+    for (var each = 0u; each < rows; each++) { four = select(four, sums[each], each == r); }
     if (gated == 1) {
       finish(top + r, first, four.xy * vec2f(sigmoid(four.x), sigmoid(four.y)) * four.zw);
     } else {
