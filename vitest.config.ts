@@ -9,6 +9,8 @@ export default defineConfig(({ mode }) => ({
     include: ['{packages/*,examples,recipes,testing}/test/**/*.test.ts'],
     // The default leaves one core idle, which on a machine of two is half.
     maxWorkers: Math.max(2, availableParallelism() - 1),
+    // The test files already fill the cores. Tests of threads ask for them.
+    env: { DYAD_THREADS: '1' },
     globalSetup: 'testing/global-setup.ts',
     provide: { skipNothing: mode === 'all' },
     reporters: ['default', new TallyReporter()],

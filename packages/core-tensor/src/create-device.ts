@@ -1,6 +1,7 @@
 import type { Backend } from './backends/backend.js';
 import { GuardedBackend } from './backends/guarded.js';
 import { WasmBackend } from './backends/wasm/backend.js';
+import { MAX_THREADS, webThreads, type ThreadSource } from './backends/wasm/threads.js';
 import { WebGpuBackend } from './backends/webgpu/backend.js';
 import { Device, type DeviceInfo, type Limits } from './device.js';
 
@@ -15,6 +16,11 @@ export interface DeviceOptions {
    * `default` for WebGPU's default ones. An object lowers `device.limits`.
    */
   limits?: 'adapter' | 'default' | Partial<Limits>;
+  /**
+   * For `wasm`, the calling thread included: by default one for each core, up to 8. A page has only
+   * one unless it is cross-origin isolated. Results are the same for any number.
+   */
+  threads?: number;
   /** A WebGPU implementation to use in place of the platform's. */
   gpu?: GPU;
   /** For testing kernels: poisons new memory, and checks guard words around it at every read. */
@@ -38,6 +44,7 @@ export interface Platform {
   adapterAdvice: string;
   /** The machine's memory, where that can be known. */
   hostBytes?(): number;
+  findThreads(): ThreadSource | undefined;
 }
 
 type Opened = { backend: Backend; info: DeviceInfo };
@@ -100,9 +107,15 @@ async function open(platform: Platform, options: DeviceOptions): Promise<Opened>
     why = { reason: `${outcome.reason}.`, advice: outcome.advice };
     if (kind === 'webgpu') throw new Error(`${why.reason} ${why.advice} Or use the wasm device.`);
   }
+  const backend = await WasmBackend.create({
+    source: platform.findThreads(),
+    threads: options.threads,
+    alwaysSplit: options.guards,
+  });
+  const { threads } = backend;
   return {
-    backend: await WasmBackend.create(),
-    info: { kind: 'wasm', name: 'WebAssembly SIMD', software: false, ...why },
+    backend,
+    info: { kind: 'wasm', name: 'WebAssembly SIMD', software: false, threads, ...why },
   };
 }
 
@@ -112,6 +125,9 @@ export async function createDeviceOn(platform: Platform, options: DeviceOptions)
     if (bytes !== undefined && !(bytes > 0))
       throw new Error(`limits.${name} is ${bytes}: give a number of bytes above 0.`);
   }
+  const { threads = 1 } = options;
+  if (!(Number.isInteger(threads) && threads >= 1 && threads <= MAX_THREADS))
+    throw new Error(`threads is ${threads}: give a whole number from 1 to ${MAX_THREADS}.`);
   const { backend, info } = await open(platform, options);
   // These GPUs draw on the machine's memory, and grant more than there is.
   const shared = info.software || /^apple/i.test(info.name);
@@ -134,6 +150,7 @@ const BROWSER: Platform = {
         'Use a browser with WebGPU, on HTTPS or localhost; in Node, import createDevice from @dyad/core-tensor/node.',
     },
   adapterAdvice: "Turn on the browser's graphics acceleration, and update the graphics driver.",
+  findThreads: webThreads,
 };
 
 /** Opens a device. `device.info` says which, and why. */

@@ -15,6 +15,8 @@ export interface DeviceInfo {
   readonly name: string;
   /** Whether this is WebGPU emulated on the CPU, which is slower than `wasm`. */
   readonly software: boolean;
+  /** On `wasm`, the threads that run kernels, the calling one included. */
+  readonly threads?: number;
   /** Why this device was chosen, as a sentence. */
   readonly reason: string;
   /** How to get a faster device, when there may be one. */

@@ -16,6 +16,14 @@ export interface Routine<Args = never> extends Program<Args> {
   readonly parameters: readonly string[];
   /** The module that holds it, in base64, if it was compiled outside this package. */
   readonly binary?: string;
+  /** From its `@parallel` line. Such a routine takes two more numbers: the items [from, to) to do. */
+  readonly parallel?: (args: Args) => {
+    items: number;
+    /** Shares begin at multiples of this. */
+    step?: number;
+    /** About how many multiply-adds would take as long as the whole call. */
+    work: number;
+  };
 }
 
 /** A WGSL kernel. Its `Params` struct is binding 0. */

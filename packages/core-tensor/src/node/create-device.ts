@@ -4,6 +4,7 @@ import { totalmem } from 'node:os';
 import { pathToFileURL } from 'node:url';
 import { createDeviceOn, NO_ADAPTER, type DeviceOptions, type Platform } from '../create-device.js';
 import type { Device } from '../device.js';
+import { nodeThreads } from './threads.js';
 
 const ADAPTER_ADVICE =
   "If this machine has a GPU, install its maker's current driver; on Linux, also the Vulkan loader (libvulkan1).";
@@ -52,6 +53,7 @@ const NODE: Platform = {
   },
   adapterAdvice: ADAPTER_ADVICE,
   hostBytes: () => Math.min(totalmem(), process.constrainedMemory() || Infinity),
+  findThreads: nodeThreads,
 };
 
 /** Opens a device, with WebGPU from Dawn. `device.info` says which, and why. */

@@ -1,30 +1,81 @@
 import { WASM_BASE64 } from '../../generated/wasm.js';
 import type { Backend, BoundCalls, Call, Region, Routine } from '../backend.js';
-import { Heap, MEMORY_BYTES } from './heap.js';
+import { binaryFor } from './binary.js';
+import { MAX_STEPS, type Job, type Share } from './board.js';
+import { Heap, MEMORY_BYTES, PAGE_BYTES } from './heap.js';
+import { importsOf, type Export } from './instance.js';
+import { Pool } from './pool.js';
+import type { ThreadSource } from './threads.js';
 
-type Export = (...args: number[]) => void;
+/** Memory begins with a page for guests' static data, one for ours, and each thread's scratch. */
+const STATIC_BYTES = 2 * PAGE_BYTES;
+const SCRATCH_BYTES = 32 * PAGE_BYTES;
+const scratchOf = (thread: number): number => STATIC_BYTES + thread * SCRATCH_BYTES;
 
-const decode = (base64: string): Uint8Array<ArrayBuffer> =>
-  Uint8Array.from(atob(base64), (character) => character.charCodeAt(0));
+/** The multiply-adds of the smallest share: a few microseconds, several times what passing it on costs. */
+const LEAST_WORK = 50_000;
 
-const heapBaseOf = (exports: WebAssembly.Exports): number =>
-  (exports.heapBase as WebAssembly.Global).value as number;
+interface Module {
+  exports: WebAssembly.Exports;
+  /** Where workers find its binary. */
+  binary: Region;
+  /** A guest's static data. */
+  data?: Uint8Array;
+}
 
-/** Runs each call at once, on the calling thread. */
+export interface WasmOptions {
+  source?: ThreadSource;
+  threads?: number;
+  /** For testing: a parallel routine is called in two parts however small it is, the later one first. */
+  alwaysSplit?: boolean;
+}
+
+/** The workers of a device that is dropped without `dispose()` would hold its memory for ever. */
+const abandoned = /* @__PURE__ */ new FinalizationRegistry<Pool>((pool) => pool.close());
+
+function createMemory(threads: number): WebAssembly.Memory {
+  const [initial, maximum] = [scratchOf(threads) / PAGE_BYTES, MEMORY_BYTES / PAGE_BYTES];
+  return new WebAssembly.Memory({ initial, maximum, shared: threads > 1 });
+}
+
+/** Nothing, where a page's policy or the machine's limits allow no workers or no shared memory. */
+async function startThreads(source: ThreadSource, threads: number) {
+  try {
+    const memory = createMemory(threads);
+    const scratches = Array.from({ length: threads - 1 }, (_, i) => scratchOf(i + 1));
+    return { memory, pool: await Pool.start(source, memory, scratches) };
+  } catch {
+    return undefined;
+  }
+}
+
+/** Runs each call at once. The calling thread does the work, and shares what is large with a pool. */
 export class WasmBackend implements Backend {
   readonly maxRegionBytes = MEMORY_BYTES;
-  private readonly memory: WebAssembly.Memory;
+  readonly threads: number;
   private readonly heap: Heap;
-  /** Other packages' modules, by their binary. */
-  private readonly guests = new Map<string, { exports: WebAssembly.Exports; data: Uint8Array }>();
+  /** Ours and other packages', by their base64. */
+  private readonly modules = new Map<string, Module>();
 
-  static async create(): Promise<WasmBackend> {
-    return new WasmBackend((await WebAssembly.instantiate(decode(WASM_BASE64))).instance.exports);
+  static async create(options: WasmOptions): Promise<WasmBackend> {
+    const { source, threads = source?.usual ?? 1, alwaysSplit = false } = options;
+    const started = source && threads > 1 ? await startThreads(source, threads) : undefined;
+    const memory = started?.memory ?? createMemory(1);
+    const backend = new WasmBackend(memory, started?.pool, alwaysSplit);
+    const bytes = binaryFor(WASM_BASE64, Boolean(started));
+    const { instance } = await WebAssembly.instantiate(bytes, importsOf(memory, scratchOf(0)));
+    backend.add(WASM_BASE64, bytes, instance.exports);
+    return backend;
   }
 
-  private constructor(private readonly exports: WebAssembly.Exports) {
-    this.memory = exports.memory as WebAssembly.Memory;
-    this.heap = new Heap(this.memory, heapBaseOf(exports));
+  private constructor(
+    private readonly memory: WebAssembly.Memory,
+    private readonly pool: Pool | undefined,
+    private readonly alwaysSplit: boolean,
+  ) {
+    this.threads = pool?.threads ?? 1;
+    this.heap = new Heap(memory, scratchOf(this.threads));
+    if (pool) abandoned.register(this, pool);
   }
 
   get heapBytes(): ArrayBuffer {
@@ -48,7 +99,7 @@ export class WasmBackend implements Backend {
   }
 
   async read(regions: readonly Region[]): Promise<ArrayBuffer[]> {
-    return regions.map(({ offset, bytes }) => this.memory.buffer.slice(offset, offset + bytes));
+    return regions.map((region) => this.copyOf(region).buffer);
   }
 
   run(call: Call<Routine>): void {
@@ -65,34 +116,78 @@ export class WasmBackend implements Backend {
     };
   }
 
-  /** The memory goes with the last reference to the instance. */
-  dispose(): void {}
-
-  private prepare({ program, regions, numbers }: Call<Routine>): () => void {
-    const { name, binary } = program;
-    const routine = binary ? this.guestRoutine(binary, name) : (this.exports[name] as Export);
-    // `| 0` keeps an address above 2 GiB a small integer; the kernel reads it as unsigned.
-    const args = program.parameters.map((key) => numbers[key] ?? regions[key].offset | 0);
-    return routine.bind(undefined, ...args);
+  /** The memory goes with the last reference to it. */
+  dispose(): void {
+    this.pool?.close();
   }
 
-  /**
-   * A guest works on our memory. All guests keep their static data in the first page, which is
-   * left to them, so each call begins by putting its own there.
-   */
-  private guestRoutine(binary: string, name: string): Export {
-    const { memory } = this;
-    let guest = this.guests.get(binary);
-    if (!guest) {
-      const module = new WebAssembly.Module(decode(binary));
-      const { exports } = new WebAssembly.Instance(module, { env: { memory } });
-      guest = { exports, data: new Uint8Array(memory.buffer.slice(0, heapBaseOf(exports))) };
-      this.guests.set(binary, guest);
-    }
-    const { exports, data } = guest;
-    return (...args) => {
+  /** A slice of a view is ordinary memory, where one of the buffer would be shared. */
+  private copyOf({ offset, bytes }: Region): Uint8Array<ArrayBuffer> {
+    return new Uint8Array(this.memory.buffer, offset, bytes).slice();
+  }
+
+  private prepare({ program, regions, numbers }: Call<Routine>): () => void {
+    const { binary = WASM_BASE64 } = program;
+    const module = this.modules.get(binary) ?? this.addGuest(binary);
+    // `| 0` keeps an address above 2 GiB a small integer; the kernel reads it as unsigned.
+    const args = program.parameters.map((key) => numbers[key] ?? regions[key].offset | 0);
+    const call = this.plan(program, module, args, numbers);
+    const { data } = module;
+    if (!data) return call;
+    // All guests keep their static data in the first page, so each call begins by putting its own there.
+    return () => {
       this.write({ offset: 0, bytes: data.length }, data);
-      (exports[name] as Export)(...args);
+      call();
     };
+  }
+
+  private plan(
+    { name, parallel }: Routine,
+    { exports, binary }: Module,
+    args: number[],
+    numbers: Call['numbers'],
+  ): () => void {
+    const routine = exports[name] as Export;
+    if (!parallel) return routine.bind(undefined, ...args);
+    const { items, step: unit = 1, work } = parallel(numbers as never);
+    if (this.alwaysSplit && items > unit) {
+      return () => {
+        routine(...args, unit, items);
+        routine(...args, 0, unit);
+      };
+    }
+    const { pool } = this;
+    const alone = routine.bind(undefined, ...args, 0, items);
+    if (!pool || items <= unit || work < 2 * LEAST_WORK) return alone;
+
+    const step = unit * Math.ceil(items / unit / MAX_STEPS);
+    const steps = Math.ceil(items / step);
+    const least = Math.ceil(steps / Math.floor(work / LEAST_WORK));
+    const index = Object.keys(exports).indexOf(name);
+    const job: Job = [binary.offset, binary.bytes, index, items, step, least, ...args];
+    const run = ([first, end]: Share): void =>
+      routine(...args, first * step, Math.min(end * step, items));
+    return () => {
+      if (pool.isResting) alone();
+      else if (!pool.share(job, steps, run))
+        throw new WebAssembly.RuntimeError(`The routine ${name} trapped: check its bounds.`);
+    };
+  }
+
+  private add(base64: string, bytes: Uint8Array, exports: WebAssembly.Exports): Module {
+    const binary = this.allocate(bytes.length);
+    this.write(binary, bytes);
+    const module = { exports, binary };
+    this.modules.set(base64, module);
+    return module;
+  }
+
+  private addGuest(base64: string): Module {
+    const bytes = binaryFor(base64, this.threads > 1);
+    const imports = importsOf(this.memory, scratchOf(0));
+    const { exports } = new WebAssembly.Instance(new WebAssembly.Module(bytes), imports);
+    const guest = this.add(base64, bytes, exports);
+    guest.data = this.copyOf({ offset: 0, bytes: (exports.heapBase as WebAssembly.Global).value });
+    return guest;
   }
 }

@@ -1,10 +1,10 @@
 /** All that 32-bit addresses reach. */
 export const MEMORY_BYTES = 2 ** 32;
-const PAGE_BYTES = 65_536;
+export const PAGE_BYTES = 65_536;
 /** A cache line. */
 const ALIGNMENT = 64;
-/** Kernels read, and ignore, up to one vector past the end of a tensor. */
-const SLACK_BYTES = 16;
+/** Kernels read, and ignore, up to two vectors past the end of a tensor. */
+const SLACK_BYTES = 32;
 const MIN_GROWTH_PAGES = 64;
 
 const aligned = (bytes: number): number => Math.ceil(Math.max(bytes, 1) / ALIGNMENT) * ALIGNMENT;

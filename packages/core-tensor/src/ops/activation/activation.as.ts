@@ -56,14 +56,22 @@ function slope(kind: i32, x: v128): v128 {
   return kind == Kind.Tanh ? f32x4.sub(splat(1), f32x4.mul(y, y)) : f32x4.div(splat(0.5), y);
 }
 
-/** @kernel */
-export function activation(x: usize, out: usize, size: i32, kind: i32): void {
-  for (let i = 0; i < size; i += 4) put(out, i, size, value(kind, get(x, i)));
+/** @kernel @parallel items: size, step: 16, work: 12 * size */
+export function activation(x: usize, out: usize, size: i32, kind: i32, from: i32, to: i32): void {
+  for (let i = from; i < to; i += 4) put(out, i, size, value(kind, get(x, i)));
 }
 
-/** @kernel */
-export function activationGradient(x: usize, dy: usize, out: usize, size: i32, kind: i32): void {
-  for (let i = 0; i < size; i += 4) {
+/** @kernel @parallel items: size, step: 16, work: 16 * size */
+export function activationGradient(
+  x: usize,
+  dy: usize,
+  out: usize,
+  size: i32,
+  kind: i32,
+  from: i32,
+  to: i32,
+): void {
+  for (let i = from; i < to; i += 4) {
     put(out, i, size, f32x4.mul(get(dy, i), slope(kind, get(x, i))));
   }
 }

@@ -9,7 +9,10 @@ function approach(moment: v128, goal: v128, rate: f32): v128 {
   return v128.andnot(next, f32x4.lt(f32x4.abs(next), splat(NEGLIGIBLE)));
 }
 
-/** @kernel Updates the parameter `out` and both moments in place. A `maxNorm` of 0 never clips. */
+/**
+ * @kernel Updates the parameter `out` and both moments in place. A `maxNorm` of 0 never clips.
+ * @parallel items: size, step: 16, work: 20 * size
+ */
 export function adamw(
   gradient: usize,
   norm: usize,
@@ -25,13 +28,15 @@ export function adamw(
   stepSize: f32,
   deviationScale: f32,
   epsilon: f32,
+  from: i32,
+  to: i32,
 ): void {
   if (!isFinite(load<f32>(norm))) {
     store<i32>(fault, FAULT_GRADIENT);
     return;
   }
   const clip: f32 = maxNorm > 0 ? min<f32>(1, maxNorm / (load<f32>(norm) + 1e-6)) : 1;
-  for (let i = 0; i < size; i += 4) {
+  for (let i = from; i < to; i += 4) {
     const g = f32x4.mul(get(gradient, i), splat(clip));
     const m = approach(get(mean, i), g, meanRate);
     const v = approach(get(variance, i), f32x4.mul(g, g), varianceRate);

@@ -7,7 +7,7 @@ function combine(kind: i32, a: v128, b: v128): v128 {
   return kind == 1 ? f32x4.sub(a, b) : f32x4.div(a, b);
 }
 
-/** @kernel */
+/** @kernel @parallel items: size, step: period > 1 && period < size ? period : 16, work: 3 * size */
 export function arithmetic(
   a: usize,
   b: usize,
@@ -16,16 +16,18 @@ export function arithmetic(
   period: i32,
   constant: f32,
   kind: i32,
+  from: i32,
+  to: i32,
 ): void {
   if (period <= 1) {
     const right = splat(period == 1 ? load<f32>(b) : constant);
-    for (let i = 0; i < size; i += 4) put(out, i, size, combine(kind, get(a, i), right));
+    for (let i = from; i < to; i += 4) put(out, i, size, combine(kind, get(a, i), right));
     return;
   }
-  for (let start = 0; start < size; start += period) {
-    for (let i = 0; i < period; i += 4) {
-      put(out, start + i, start + period, combine(kind, get(a, start + i), get(b, i)));
-    }
+  for (let start = from - (from % period); start < to; start += period) {
+    const end = min(start + period, to);
+    for (let i = max(start, from); i < end; i += 4)
+      put(out, i, end, combine(kind, get(a, i), get(b, i - start)));
   }
 }
 

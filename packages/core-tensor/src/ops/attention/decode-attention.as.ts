@@ -1,74 +1,149 @@
-// Attention for a few queries. Nothing is packed: keys and values stream past once for each query.
-import { dotRows } from '../matmul/matmul.as';
-import { at, clear, get, mad, put } from '../shared/simd.as';
-import {
-  absorb,
-  beginSoftmax,
-  endSoftmax,
-  maskScores,
-  maySee,
-  scores,
-  TILE,
-} from './running-softmax.as';
-import { floatRows, floatStride } from './stored.as';
+// Attention for a few queries. Nothing is packed: keys and values stream past where they lie. Each
+// split of the keys gives a partial result, as on WebGPU, and those are then merged.
+import { dotFour, rowOfQuarter } from '../matmul/rows.as';
+import { BF16, F16, F32, floatAt, halfMask, shrunk } from '../shared/halves.as';
+import { exp2 } from '../shared/math.as';
+import { scratch } from '../shared/scratch.as';
+import { at, clear, get, mad, maxLanes, put, scaleRow, splat, sumLanes } from '../shared/simd.as';
+import { keysInSight, visible } from './mask.as';
 
-/** out [length] += weights [count] times `count` rows that lie `stride` floats apart */
-function addRows(
-  weights: usize,
-  rows: usize,
-  stride: i32,
-  count: i32,
-  length: i32,
-  out: usize,
-): void {
-  let i = 0;
-  for (; i + 32 <= length; i += 32) {
-    const sums = at(out, i);
-    let s0 = v128.load(sums),
-      s1 = v128.load(sums, 16),
-      s2 = v128.load(sums, 32),
-      s3 = v128.load(sums, 48);
-    let s4 = v128.load(sums, 64),
-      s5 = v128.load(sums, 80),
-      s6 = v128.load(sums, 96),
-      s7 = v128.load(sums, 112);
-    for (let j = 0, row = at(rows, i); j < count; j++, row = at(row, stride)) {
-      const weight = v128.load32_splat(at(weights, j));
-      s0 = mad(weight, v128.load(row), s0);
-      s1 = mad(weight, v128.load(row, 16), s1);
-      s2 = mad(weight, v128.load(row, 32), s2);
-      s3 = mad(weight, v128.load(row, 48), s3);
-      s4 = mad(weight, v128.load(row, 64), s4);
-      s5 = mad(weight, v128.load(row, 80), s5);
-      s6 = mad(weight, v128.load(row, 96), s6);
-      s7 = mad(weight, v128.load(row, 112), s7);
+/** The keys of one step of the softmax. */
+const TILE = 128;
+const MAX_HEADS = 256;
+/** [heads, TILE] and [TILE], with the keys in the order in which `rowOfQuarter` reads them. */
+const scores = scratch(MAX_HEADS * TILE);
+const seen = scratch(TILE);
+
+/** Where a partial result's values begin, after its largest score (in powers of two) and its sum of weights. */
+const VALUES = 4;
+
+function partialSize(headDim: i32): i32 {
+  return VALUES + ((headDim + 3) & ~3);
+}
+
+function findSeen(position: usize, keyPositions: usize, keys: i32, window: i32): void {
+  const quarter = (keys + 3) >> 2;
+  for (let j = 0; j < quarter; j++) {
+    const rows = i32x4(j, j + quarter, j + 2 * quarter, j + 3 * quarter);
+    let lanes = i32x4.lt_s(rows, i32x4.splat(keys));
+    if (window) {
+      const positions = i32x4(
+        load<i32>(at(keyPositions, j)),
+        load<i32>(at(keyPositions, rowOfQuarter(1, j, keys))),
+        load<i32>(at(keyPositions, rowOfQuarter(2, j, keys))),
+        load<i32>(at(keyPositions, rowOfQuarter(3, j, keys))),
+      );
+      lanes = v128.and(lanes, visible(v128.load32_splat(position), positions, window));
     }
-    v128.store(sums, s0);
-    v128.store(sums, s1, 16);
-    v128.store(sums, s2, 32);
-    v128.store(sums, s3, 48);
-    v128.store(sums, s4, 64);
-    v128.store(sums, s5, 80);
-    v128.store(sums, s6, 96);
-    v128.store(sums, s7, 112);
-  }
-  for (; i < length; i += 4) {
-    let sum = get(out, i);
-    for (let j = 0; j < count; j++)
-      sum = mad(v128.load32_splat(at(weights, j)), get(rows, j * stride + i), sum);
-    put(out, i, length, sum);
+    v128.store(at(seen, 4 * j), lanes);
   }
 }
 
-/** @kernel */
-export function decodeAttention(
+/** Fills `scores` from keys [keys, keyHeads, headDim], each of whose heads serves `sharing` of the query's. */
+function scoreTile(
+  format: i32,
+  query: usize,
+  tile: usize,
+  keys: i32,
+  keyHeads: i32,
+  sharing: i32,
+  headDim: i32,
+  scale: v128,
+): void {
+  const headBytes = floatAt(format, 0, headDim);
+  const pitch = headBytes * keyHeads;
+  const hidden = splat(-Infinity);
+  for (let j = 0; 4 * j < keys; j++) {
+    const a = tile + pitch * j;
+    const b = tile + pitch * rowOfQuarter(1, j, keys);
+    const c = tile + pitch * rowOfQuarter(2, j, keys);
+    const d = tile + pitch * rowOfQuarter(3, j, keys);
+    let x = query;
+    let out = at(scores, 4 * j);
+    for (let head: usize = 0; head < pitch; head += headBytes) {
+      for (let i = 0; i < sharing; i++, x = at(x, headDim), out = at(out, TILE)) {
+        const products = dotFour(format, x, a + head, b + head, c + head, d + head, headDim);
+        v128.store(out, v128.bitselect(f32x4.mul(products, scale), hidden, get(seen, 4 * j)));
+      }
+    }
+  }
+}
+
+/** Turns a head's scores into weights times `boost`, and rescales its partial result to the new maximum. */
+function absorb(weights: usize, keys: i32, partial: usize, headDim: i32, boost: f32): void {
+  const previous = load<f32>(partial);
+  let lanes = splat(previous);
+  for (let j = 0; j < keys; j += 4) lanes = f32x4.pmax(lanes, get(weights, j));
+  const largest = maxLanes(lanes);
+  let total = splat(0);
+  for (let j = 0; j < keys; j += 4) {
+    const values = exp2(f32x4.sub(get(weights, j), splat(largest)));
+    v128.store(at(weights, j), f32x4.mul(values, splat(boost)));
+    total = f32x4.add(total, values);
+  }
+  const decay = f32x4.extract_lane(exp2(splat(previous - largest)), 0);
+  store<f32>(partial, largest);
+  store<f32>(partial, load<f32>(partial, 4) * decay + sumLanes(total), 4);
+  if (largest > previous) scaleRow(at(partial, VALUES), headDim, decay);
+}
+
+/** Adds values [keys, keyHeads, headDim], by the weights in `scores`, to each head's partial result. */
+function weighTile(
+  format: i32,
+  partials: usize,
+  tile: usize,
+  keys: i32,
+  keyHeads: i32,
+  sharing: i32,
+  headDim: i32,
+  mask: v128,
+): void {
+  const headBytes = floatAt(format, 0, headDim);
+  const pitch = headBytes * keyHeads;
+  for (let j = 0; 4 * j < keys; j++) {
+    const a = tile + pitch * j;
+    const b = tile + pitch * rowOfQuarter(1, j, keys);
+    const c = tile + pitch * rowOfQuarter(2, j, keys);
+    const d = tile + pitch * rowOfQuarter(3, j, keys);
+    let out = partials;
+    let weights = at(scores, 4 * j);
+    for (let head: usize = 0; head < pitch; head += headBytes) {
+      for (let i = 0; i < sharing; i++, weights = at(weights, TILE)) {
+        const w0 = v128.load32_splat(weights),
+          w1 = v128.load32_splat(weights, 4);
+        const w2 = v128.load32_splat(weights, 8),
+          w3 = v128.load32_splat(weights, 12);
+        let offset = head;
+        out = at(out, VALUES);
+        do {
+          const front = mad(w0, shrunk(format, a + offset, mask), v128.load(out));
+          const back = f32x4.mul(w1, shrunk(format, b + offset, mask));
+          v128.store(
+            out,
+            f32x4.add(
+              mad(w2, shrunk(format, c + offset, mask), front),
+              mad(w3, shrunk(format, d + offset, mask), back),
+            ),
+          );
+          out += 16;
+          offset = floatAt(format, offset, 4);
+        } while (offset < head + headBytes);
+      }
+    }
+  }
+}
+
+/**
+ * @kernel out [batch, splits, queries, heads] of partial results, for splits of `splitKeys` keys
+ * @parallel items: batch * splits * queries, work: 4 * batch * queries * heads * keys * headDim
+ */
+export function attendSplits(
   q: usize,
   k: usize,
   v: usize,
   queryPositions: usize,
   keyPositions: usize,
   out: usize,
-  logSums: usize,
   format: i32,
   batch: i32,
   queries: i32,
@@ -80,38 +155,82 @@ export function decodeAttention(
   queryPositionStride: i32,
   keyPositionStride: i32,
   window: i32,
+  splits: i32,
+  splitKeys: i32,
+  from: i32,
+  to: i32,
 ): void {
-  const keyWidth = keyHeads * headDim;
-  const stride = floatStride(format, keyWidth, headDim);
-  clear(out, batch * queries * heads * headDim);
-  for (let row = 0; row < batch * queries; row++) {
-    const b = row / queries;
-    const position = at(queryPositions, b * queryPositionStride + (row % queries));
-    beginSoftmax(heads);
-    for (let left = 0; left < keys; left += TILE) {
-      const columns = min(TILE, keys - left);
-      const columnPositions = at(keyPositions, b * keyPositionStride + left);
-      if (!maySee(position, 1, columnPositions, columns, window)) continue;
-      for (let head = 0; head < heads; head++) {
-        const query = (row * heads + head) * headDim;
-        const key = (b * keys + left) * keyWidth + (head / (heads / keyHeads)) * headDim;
-        dotRows(
-          at(q, query),
-          floatRows(format, k, key, keyWidth, columns, headDim),
-          stride,
-          columns,
-          headDim,
-          scores,
-        );
-        maskScores(scores, columns, scale, position, columnPositions, window);
-        absorb(head, scores, columns, at(out, query), headDim);
-        const values = floatRows(format, v, key, keyWidth, columns, headDim);
-        addRows(scores, values, stride, columns, headDim, at(out, query));
-      }
+  const size = partialSize(headDim);
+  const sharing = heads / keyHeads;
+  // 2^112, which `shrunk` leaves to us.
+  const boost: f32 = format == F16 ? reinterpret<f32>((127 + 112) << 23) : 1;
+  for (let item = from; item < to; item++) {
+    const b = item / queries / splits;
+    const firstKey = ((item / queries) % splits) * splitKeys;
+    const endKey = min(firstKey + splitKeys, keys);
+    const query = at(q, (b * queries + (item % queries)) * heads * headDim);
+    const position = at(queryPositions, b * queryPositionStride + (item % queries));
+    const partials = at(out, item * heads * size);
+    clear(partials, heads * size);
+    // Finite, so that hidden keys give 2^-Infinity, not 2^NaN.
+    for (let head = 0; head < heads; head++) store<f32>(at(partials, head * size), -f32.MAX_VALUE);
+
+    for (let left = firstKey; left < endKey; left += TILE) {
+      const positions = at(keyPositions, b * keyPositionStride + left);
+      const count = keysInSight(position, 1, positions, min(TILE, endKey - left), window);
+      if (count == 0) continue;
+      findSeen(position, positions, count, window);
+      const first = floatAt(format, 0, (b * keys + left) * keyHeads * headDim);
+      const factor = splat(scale * <f32>Math.LOG2E);
+      if (format == F32)
+        scoreTile(F32, query, k + first, count, keyHeads, sharing, headDim, factor);
+      else if (format == F16)
+        scoreTile(F16, query, k + first, count, keyHeads, sharing, headDim, factor);
+      else scoreTile(BF16, query, k + first, count, keyHeads, sharing, headDim, factor);
+      for (let head = 0; head < heads; head++)
+        absorb(at(scores, head * TILE), count, at(partials, head * size), headDim, boost);
+      const mask = halfMask();
+      if (format == F32)
+        weighTile(F32, partials, v + first, count, keyHeads, sharing, headDim, mask);
+      else if (format == F16)
+        weighTile(F16, partials, v + first, count, keyHeads, sharing, headDim, mask);
+      else weighTile(BF16, partials, v + first, count, keyHeads, sharing, headDim, mask);
     }
-    for (let head = 0; head < heads; head++) {
-      const index = row * heads + head;
-      endSoftmax(head, at(out, index * headDim), headDim, at(logSums, index));
+  }
+}
+
+/**
+ * @kernel partials [batch, splits, rows] -> out [batch, rows, headDim] and logSums [batch, rows]
+ * @parallel items: batch * rows, work: 4 * batch * splits * rows * headDim
+ */
+export function mergeSplits(
+  partials: usize,
+  out: usize,
+  logSums: usize,
+  batch: i32,
+  splits: i32,
+  rows: i32,
+  headDim: i32,
+  from: i32,
+  to: i32,
+): void {
+  const size = partialSize(headDim);
+  for (let row = from; row < to; row++) {
+    const first = at(partials, ((row / rows) * splits * rows + (row % rows)) * size);
+    const output = at(out, row * headDim);
+    let largest = -f32.MAX_VALUE;
+    for (let split = 0; split < splits; split++)
+      largest = max(largest, load<f32>(at(first, split * rows * size)));
+    let sum: f32 = 0;
+    clear(output, headDim);
+    for (let split = 0; split < splits; split++) {
+      const partial = at(first, split * rows * size);
+      const weight = exp2(splat(load<f32>(partial) - largest));
+      sum += f32x4.extract_lane(weight, 0) * load<f32>(partial, 4);
+      for (let d = 0; d < headDim; d += 4)
+        put(output, d, headDim, mad(weight, get(partial, VALUES + d), get(output, d)));
     }
+    if (sum != 0) scaleRow(output, headDim, 1 / sum);
+    store<f32>(at(logSums, row), sum == 0 ? 0 : largest * <f32>Math.LN2 + Mathf.log(sum));
   }
 }

@@ -2,7 +2,9 @@
 import type { Device } from '../../device.js';
 import * as routines from '../../generated/routines.js';
 import * as shaders from '../../generated/shaders.js';
-import { dispatch, kernel, threads } from '../../operation.js';
+import { dispatch, threads } from '../../operation.js';
+import { scope } from '../../scope.js';
+import type { Tensor } from '../../tensor.js';
 import type { FloatPrecision } from '../packed/precision.js';
 
 /** Up to this many queries, tiles would be mostly empty. */
@@ -11,6 +13,11 @@ const DECODE_QUERIES = { webgpu: 32, wasm: 7 };
 const SPLIT_KEYS = 256;
 /** The threads of a workgroup in `attention-serial.wgsl`, and how many keep a CPU busy. */
 const SERIAL = { group: 16, threads: 64 };
+
+/** On WASM a split is whole tiles of keys, and there are no more than keep the threads busy. */
+const WASM_SPLITS = { tile: 128, most: 16 };
+
+type Args = Parameters<NonNullable<typeof routines.attention.signature>>[0];
 
 const powerOfTwoFrom = (least: number): number => 2 ** Math.ceil(Math.log2(least));
 
@@ -24,7 +31,24 @@ export const decodes = (
   queries <= DECODE_QUERIES[kind] &&
   (kind === 'wasm' || headDim % (precision === 'f32' ? 4 : 8) === 0);
 
-export const decode = kernel(routines.decodeAttention, (args) => {
+export function decode(args: Args): Tensor {
+  scope(() => (args.out.device.kind === 'wasm' ? decodeOnWasm(args) : decodeOnGpu(args)));
+  return args.out;
+}
+
+function decodeOnWasm(args: Args): void {
+  const { batch, queries, heads, headDim, keys } = args;
+  const { device } = args.out;
+  const { tile, most } = WASM_SPLITS;
+  const splitKeys = tile * Math.max(1, Math.ceil(keys / (tile * most)));
+  const splits = Math.ceil(keys / splitKeys);
+  const rows = queries * heads;
+  const partials = device.empty([batch, splits, rows, 4 + 4 * Math.ceil(headDim / 4)]);
+  device.launch(routines.attendSplits, { ...args, splits, splitKeys, out: partials }, 1);
+  device.launch(routines.mergeSplits, { ...args, splits, rows, partials }, 1);
+}
+
+function decodeOnGpu(args: Args): void {
   const { batch, queries, heads, headDim, keys } = args;
   const { device } = args.out;
   const { software } = device.traits;
@@ -49,4 +73,4 @@ export const decode = kernel(routines.decodeAttention, (args) => {
     { ...args, partials: out, rows, splits },
     threads(args.out.size / 4),
   );
-});
+}

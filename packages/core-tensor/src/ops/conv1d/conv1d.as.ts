@@ -1,6 +1,9 @@
 import { at, clear } from '../shared/simd.as';
 
-/** @kernel x [batch, time, channels] -> the patches [batch, frames, channels, taps] */
+/**
+ * @kernel x [batch, time, channels] -> the patches [batch, frames, channels, taps]
+ * @parallel items: batch * frames, work: 10 * batch * frames * channels * taps
+ */
 export function unfold(
   x: usize,
   out: usize,
@@ -12,8 +15,10 @@ export function unfold(
   stride: i32,
   dilation: i32,
   left: i32,
+  from: i32,
+  to: i32,
 ): void {
-  for (let row = 0; row < batch * frames; row++) {
+  for (let row = from; row < to; row++) {
     for (let tap = 0; tap < taps; tap++) {
       const t = (row % frames) * stride + tap * dilation - left;
       const patch = at(out, row * channels * taps + tap);
@@ -25,7 +30,10 @@ export function unfold(
   }
 }
 
-/** @kernel The transpose of `unfold`: adds each patch of `dy` to the frames that it came from. */
+/**
+ * @kernel The transpose of `unfold`: adds each patch of `dy` to the frames that it came from.
+ * @parallel items: batch, work: 12 * batch * frames * channels * taps
+ */
 export function fold(
   dy: usize,
   out: usize,
@@ -37,9 +45,11 @@ export function fold(
   stride: i32,
   dilation: i32,
   left: i32,
+  from: i32,
+  to: i32,
 ): void {
-  clear(out, batch * time * channels);
-  for (let row = 0; row < batch * frames; row++) {
+  clear(at(out, from * time * channels), (to - from) * time * channels);
+  for (let row = from * frames; row < to * frames; row++) {
     for (let tap = 0; tap < taps; tap++) {
       const t = (row % frames) * stride + tap * dilation - left;
       if (t < 0 || t >= time) continue;

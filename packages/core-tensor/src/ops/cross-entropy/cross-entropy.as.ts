@@ -6,7 +6,10 @@ function isValid(target: i32, start: i32, end: i32, width: i32): bool {
   return start >= 0 && start <= target && target < end && end <= width;
 }
 
-/** @kernel Each row's loss, and the logarithm of its softmax's denominator. */
+/**
+ * @kernel Each row's loss, and the logarithm of its softmax's denominator.
+ * @parallel items: rows, work: 8 * rows * width
+ */
 export function crossEntropy(
   logits: usize,
   targets: usize,
@@ -17,9 +20,12 @@ export function crossEntropy(
   fault: usize,
   rows: i32,
   width: i32,
+  from: i32,
+  to: i32,
 ): void {
-  clear(out, rows);
-  for (let row = 0; row < rows; row++, logits = at(logits, width)) {
+  clear(at(out, from), to - from);
+  logits = at(logits, from * width);
+  for (let row = from; row < to; row++, logits = at(logits, width)) {
     if (load<f32>(at(weights, row)) == 0) continue;
     const target = load<i32>(at(targets, row));
     const start = load<i32>(at(bands, 2 * row));
@@ -35,7 +41,7 @@ export function crossEntropy(
   }
 }
 
-/** @kernel */
+/** @kernel @parallel items: rows, work: 8 * rows * width */
 export function crossEntropyGradient(
   logits: usize,
   targets: usize,
@@ -46,9 +52,13 @@ export function crossEntropyGradient(
   out: usize,
   rows: i32,
   width: i32,
+  from: i32,
+  to: i32,
 ): void {
-  clear(out, rows * width);
-  for (let row = 0; row < rows; row++, logits = at(logits, width), out = at(out, width)) {
+  logits = at(logits, from * width);
+  out = at(out, from * width);
+  for (let row = from; row < to; row++, logits = at(logits, width), out = at(out, width)) {
+    clear(out, width);
     const target = load<i32>(at(targets, row));
     const start = load<i32>(at(bands, 2 * row));
     const end = load<i32>(at(bands, 2 * row + 1));

@@ -1,7 +1,10 @@
 import { FAULT_INDEX } from '../shared/faults.as';
 import { at, clear, copyRow, get, put } from '../shared/simd.as';
 
-/** @kernel out [count, width] = table [entries, width] at ids [count] */
+/**
+ * @kernel out [count, width] = table [entries, width] at ids [count]
+ * @parallel items: count, work: 3 * count * width
+ */
 export function gather(
   table: usize,
   ids: usize,
@@ -10,8 +13,10 @@ export function gather(
   count: i32,
   entries: i32,
   width: i32,
+  from: i32,
+  to: i32,
 ): void {
-  for (let i = 0; i < count; i++) {
+  for (let i = from; i < to; i++) {
     const id = load<i32>(at(ids, i));
     if (id < 0 || id >= entries) store<i32>(fault, FAULT_INDEX);
     else copyRow(at(out, i * width), at(table, id * width), width);

@@ -1,6 +1,9 @@
 import { at, get, keep, mad, put, splat, sumLanes } from '../shared/simd.as';
 
-/** @kernel The variance is taken about the mean, in a pass of its own, so that nothing cancels. */
+/**
+ * @kernel The variance is taken about the mean, in a pass of its own, so that nothing cancels.
+ * @parallel items: rows, work: 8 * rows * width
+ */
 export function layerNorm(
   x: usize,
   weight: usize,
@@ -9,8 +12,12 @@ export function layerNorm(
   rows: i32,
   width: i32,
   epsilon: f32,
+  from: i32,
+  to: i32,
 ): void {
-  for (let row = 0; row < rows; row++, x = at(x, width), out = at(out, width)) {
+  x = at(x, from * width);
+  out = at(out, from * width);
+  for (let row = from; row < to; row++, x = at(x, width), out = at(out, width)) {
     let total = splat(0);
     for (let i = 0; i < width; i += 4) total = f32x4.add(total, keep(get(x, i), i, width, 0));
     const mean = splat(sumLanes(total) / <f32>width);

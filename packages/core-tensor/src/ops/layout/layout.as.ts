@@ -1,6 +1,9 @@
 import { at, copyRow } from '../shared/simd.as';
 
-/** @kernel Copies [outer, rows, columns] runs of `inner` words, from strides to a dense block. */
+/**
+ * @kernel Copies [outer, rows, columns] runs of `inner` words, from strides to a dense block.
+ * @parallel items: outer * rows, work: outer * rows * columns * (3 * inner + 10)
+ */
 export function copy(
   x: usize,
   out: usize,
@@ -14,16 +17,18 @@ export function copy(
   xColumn: i32,
   outOffset: i32,
   outOuter: i32,
+  from: i32,
+  to: i32,
 ): void {
-  for (let o = 0; o < outer; o++) {
-    let destination = at(out, outOffset + o * outOuter);
-    for (let row = 0; row < rows; row++) {
-      for (let column = 0; column < columns; column++) {
-        const source = at(x, xOffset + o * xOuter + row * xRow + column * xColumn);
-        if (inner == 1) store<i32>(destination, load<i32>(source));
-        else copyRow(destination, source, inner);
-        destination = at(destination, inner);
-      }
+  for (let item = from; item < to; item++) {
+    const o = item / rows;
+    const row = item % rows;
+    let destination = at(out, outOffset + o * outOuter + row * columns * inner);
+    for (let column = 0; column < columns; column++) {
+      const source = at(x, xOffset + o * xOuter + row * xRow + column * xColumn);
+      if (inner == 1) store<i32>(destination, load<i32>(source));
+      else copyRow(destination, source, inner);
+      destination = at(destination, inner);
     }
   }
 }

@@ -1,7 +1,15 @@
-import { at, clear, copyRow, dot, get, keep, mad, put, splat, sumEach } from '../shared/simd.as';
+import { F32 } from '../shared/halves.as';
+import { at, clear, copyRow } from '../shared/simd.as';
+import { multiplyFewRows } from './few-rows.as';
 import { gemm } from './gemm.as';
+import { ZEROS } from './panels.as';
+import { dotRows } from './rows.as';
 
-/** @kernel out [batch, m, n] = a b + bias. A negative `biasOffset` means no bias. */
+/**
+ * @kernel out [batch, m, n] = a b + bias. A negative `biasOffset` means no bias. A share is rows or
+ * columns, whichever there are more of, because each share packs all of the other side.
+ * @parallel items: batch * Math.max(m, n), step: 16, work: batch * m * n * k
+ */
 export function matmul(
   a: usize,
   b: usize,
@@ -17,80 +25,42 @@ export function matmul(
   bDepth: i32,
   bOffset: i32,
   biasOffset: i32,
+  from: i32,
+  to: i32,
 ): void {
-  for (let i = 0; i < batch; i++) {
-    const c = at(out, i * m * n);
-    if (biasOffset < 0) clear(c, m * n);
-    else for (let row = 0; row < m; row++) copyRow(at(c, row * n), at(bias, biasOffset), n);
+  const lines = max(m, n);
+  for (let item = from; item < to;) {
+    const i = item / lines;
+    const first = item % lines;
+    const count = min(lines - first, to - item);
+    const top = m >= n ? first : 0;
+    const left = first - top;
     gemm(
-      at(a, i * m * k),
+      at(a, i * m * k + top * aRow),
       aRow,
       aDepth,
-      at(b, bOffset + i * n * k),
+      at(b, bOffset + i * n * k + left * bColumn),
       bColumn,
       bDepth,
-      c,
+      at(out, (i * m + top) * n + left),
       n,
-      m,
-      n,
+      biasOffset < 0 ? ZEROS : at(bias, biasOffset + left),
+      0,
+      m >= n ? count : m,
+      m >= n ? n : count,
       k,
     );
+    item += count;
   }
 }
 
-/** The products of 16 floats of `row` with those in x0 to x3, added down to four. */
-function dot16(row: usize, x0: v128, x1: v128, x2: v128, x3: v128): v128 {
-  const front = mad(x0, v128.load(row), f32x4.mul(x1, v128.load(row, 16)));
-  return f32x4.add(front, mad(x2, v128.load(row, 32), f32x4.mul(x3, v128.load(row, 48))));
-}
+/** Weight rows that stay in the cache while each row of the input passes over them. */
+const WEIGHT_ROWS = 32;
 
-/** out[j] = the dot product of `x` with row j, for `count` rows that lie `stride` floats apart. */
-export function dotRows(
-  x: usize,
-  rows: usize,
-  stride: i32,
-  count: i32,
-  length: i32,
-  out: usize,
-): void {
-  const pitch = (<usize>stride) << 2;
-  let j = 0;
-  for (; j + 4 <= count; j += 4) {
-    let s0 = splat(0),
-      s1 = s0,
-      s2 = s0,
-      s3 = s0;
-    let i = 0;
-    for (; i + 16 <= length; i += 16) {
-      const source = at(x, i);
-      const x0 = v128.load(source),
-        x1 = v128.load(source, 16);
-      const x2 = v128.load(source, 32),
-        x3 = v128.load(source, 48);
-      const row = at(rows, i);
-      s0 = f32x4.add(s0, dot16(row, x0, x1, x2, x3));
-      s1 = f32x4.add(s1, dot16(row + pitch, x0, x1, x2, x3));
-      s2 = f32x4.add(s2, dot16(row + 2 * pitch, x0, x1, x2, x3));
-      s3 = f32x4.add(s3, dot16(row + 3 * pitch, x0, x1, x2, x3));
-    }
-    for (; i < length; i += 4) {
-      const inside = keep(i32x4.splat(-1), i, length, 0);
-      const values = get(x, i);
-      s0 = f32x4.add(s0, v128.and(inside, f32x4.mul(values, get(rows, i))));
-      s1 = f32x4.add(s1, v128.and(inside, f32x4.mul(values, get(rows + pitch, i))));
-      s2 = f32x4.add(s2, v128.and(inside, f32x4.mul(values, get(rows + 2 * pitch, i))));
-      s3 = f32x4.add(s3, v128.and(inside, f32x4.mul(values, get(rows + 3 * pitch, i))));
-    }
-    v128.store(at(out, j), sumEach(s0, s1, s2, s3));
-    rows += 4 * pitch;
-  }
-  for (; j < count; j++, rows += pitch) store<f32>(at(out, j), dot(x, rows, length));
-}
-
-/** Weight rows that stay in the first-level cache while each row of the input passes over them. */
-const WEIGHT_ROWS = 16;
-
-/** @kernel out [m, n] = a [m, k] times the transpose of b [n, k], plus bias, for a small m. */
+/**
+ * @kernel out [m, n] = a [m, k] times the transpose of b [n, k], plus bias, for m up to 32.
+ * @parallel items: n, step: 16, work: (m + 1) * n * k
+ */
 export function matvec(
   a: usize,
   b: usize,
@@ -101,16 +71,20 @@ export function matvec(
   k: i32,
   bOffset: i32,
   biasOffset: i32,
+  from: i32,
+  to: i32,
 ): void {
-  for (let j = 0; j < n; j += WEIGHT_ROWS) {
-    const count = min(WEIGHT_ROWS, n - j);
-    for (let i = 0; i < m; i++)
-      dotRows(at(a, i * k), at(b, bOffset + j * k), k, count, k, at(out, i * n + j));
-  }
-  if (biasOffset < 0) return;
+  const count = to - from;
+  b = at(b, bOffset + from * k);
+  out = at(out, from);
   for (let i = 0; i < m; i++) {
-    const row = at(out, i * n);
-    for (let j = 0; j < n; j += 4)
-      put(row, j, n, f32x4.add(get(row, j), get(bias, biasOffset + j)));
+    if (biasOffset < 0) clear(at(out, i * n), count);
+    else copyRow(at(out, i * n), at(bias, biasOffset + from), count);
+  }
+  if (m > 2 && k % 4 == 0) return multiplyFewRows(F32, a, m, k, b, 0, count, out, n);
+  const atOnce = m == 1 ? count : WEIGHT_ROWS;
+  for (let j = 0; j < count; j += atOnce) {
+    for (let i = 0; i < m; i++)
+      dotRows(F32, at(a, i * k), at(b, j * k), min(atOnce, count - j), k, at(out, i * n + j));
   }
 }

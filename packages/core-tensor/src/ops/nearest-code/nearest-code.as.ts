@@ -1,13 +1,17 @@
+import { scratch } from '../shared/scratch.as';
 import { at, get, keep, mad, splat, sumEach } from '../shared/simd.as';
 
-const distances = memory.data(16, 16);
+const distances = scratch(4);
 
 function addSquare(total: v128, x: v128, code: v128, inside: v128): v128 {
   const difference = v128.and(f32x4.sub(x, code), inside);
   return mad(difference, difference, total);
 }
 
-/** @kernel Four codes at a time; past the end of the codebook, the last one repeats. */
+/**
+ * @kernel Four codes at a time; past the end of the codebook, the last one repeats.
+ * @parallel items: rows, work: 2 * rows * codes * width
+ */
 export function nearestCode(
   x: usize,
   codebook: usize,
@@ -15,8 +19,11 @@ export function nearestCode(
   rows: i32,
   codes: i32,
   width: i32,
+  from: i32,
+  to: i32,
 ): void {
-  for (let row = 0; row < rows; row++, x = at(x, width)) {
+  x = at(x, from * width);
+  for (let row = from; row < to; row++, x = at(x, width)) {
     let best = 0;
     let least: f32 = Infinity;
     for (let first = 0; first < codes; first += 4) {

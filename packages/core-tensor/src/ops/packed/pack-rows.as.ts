@@ -1,5 +1,6 @@
 import { FAULT_HALF, FAULT_WEIGHT } from '../shared/faults.as';
 import { exceeds, F16, F32, floatAt, LARGEST_HALF, narrow, widen } from '../shared/halves.as';
+import { scratch } from '../shared/scratch.as';
 import { at, copyRow, get, mad, maxLanes, splat, sumLanes } from '../shared/simd.as';
 import { BLOCK, blockAt, Q8 } from './layout.as';
 
@@ -7,7 +8,7 @@ import { BLOCK, blockAt, Q8 } from './layout.as';
 const LARGEST_WEIGHT: f32 = 1e30;
 
 /** [BLOCK]: the block that is being packed. */
-const values = memory.data(BLOCK * 4, 16);
+const values = scratch(BLOCK);
 
 /** Fills `values` with `count` floats, and then with the last of them, which widens no grid. */
 function readBlock(format: i32, source: usize, count: i32): void {
@@ -98,7 +99,10 @@ function quantise(bits: i32, block: usize, grid: usize): void {
   }
 }
 
-/** @kernel Packs `rows` rows of source [.., width] from `sourceRow`, into the rows from `firstRow`. */
+/**
+ * @kernel Packs `rows` rows of source [.., width] from `sourceRow`, into the rows from `firstRow`.
+ * @parallel items: rows, work: 40 * rows * width
+ */
 export function packRows(
   source: usize,
   out: usize,
@@ -111,12 +115,14 @@ export function packRows(
   blocks: i32,
   sourceRow: i32,
   firstRow: i32,
+  from: i32,
+  to: i32,
 ): void {
   let sizes = splat(0);
-  for (let row = 0, index = firstRow * blocks; row < rows; row++) {
+  for (let row = from, index = (firstRow + from) * blocks; row < to; row++) {
     for (let column = 0; column < width; column += BLOCK, index++) {
-      const from = floatAt(sourceFormat, source, (sourceRow + row) * width + column);
-      readBlock(sourceFormat, from, min(BLOCK, width - column));
+      const floats = floatAt(sourceFormat, source, (sourceRow + row) * width + column);
+      readBlock(sourceFormat, floats, min(BLOCK, width - column));
       // As integers, in which NaN is the largest.
       for (let i = 0; i < BLOCK; i += 4) sizes = i32x4.max_s(sizes, f32x4.abs(get(values, i)));
       const block = blockAt(format, out, index);

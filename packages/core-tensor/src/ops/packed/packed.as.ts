@@ -1,81 +1,46 @@
-// Functions of vectors are inlined, so one that is called with a constant format is compiled for it.
-import { gemm } from '../matmul/gemm.as';
+import { multiplyFewRows } from '../matmul/few-rows.as';
+import { COLUMNS, DEPTH, gemm } from '../matmul/gemm.as';
+import { ZEROS } from '../matmul/panels.as';
+import { dotRows } from '../matmul/rows.as';
 import { FAULT_INDEX } from '../shared/faults.as';
-import { BF16, F16, F32 } from '../shared/halves.as';
-import { at, clear, copyRow, get, mad, splat, sumLanes } from '../shared/simd.as';
-import { BLOCK, blockAt, levelsOf, lowOf, Q4, Q8, stepOf } from './layout.as';
+import { scratch } from '../shared/scratch.as';
+import { at, clear, copyRow } from '../shared/simd.as';
+import { expand } from './expand.as';
+import { BLOCK, blockAt, Q8 } from './layout.as';
+import { dotHeld, HELD_BLOCKS, holdBlocks } from './levels.as';
 
-/** As much as `gemm` packs at a time. */
-const PANEL = 256;
-/** [PANEL, PANEL] */
-const panel = memory.data(PANEL * PANEL * 4, 16);
+/** As many expanded weights as `gemm` packs at a time. */
+const panel = scratch(COLUMNS * DEPTH);
 
-function expandPair(format: i32, block: usize, n: i32, low: v128, step: v128, out: usize): void {
-  const first = levelsOf(format, block, n);
-  const second = levelsOf(format, block, n + 1);
-  v128.store(at(out, 4 * n), format < Q8 ? first : mad(first, step, low));
-  v128.store(at(out, 4 * n), format < Q8 ? second : mad(second, step, low), 16);
-}
-
-function expandBlock(format: i32, block: usize, low: v128, step: v128, out: usize): void {
-  expandPair(format, block, 0, low, step, out);
-  expandPair(format, block, 2, low, step, out);
-  expandPair(format, block, 4, low, step, out);
-  expandPair(format, block, 6, low, step, out);
-}
-
-/** out [count * BLOCK] = the values of `count` blocks from `first` */
-function expand(format: i32, words: usize, grids: usize, first: i32, count: i32, out: usize): void {
-  const none = splat(0);
-  for (let i = first; i < first + count; i++, out = at(out, BLOCK)) {
-    const block = blockAt(format, words, i);
-    const grid = at(grids, i);
-    if (format == Q4) expandBlock(Q4, block, lowOf(grid), stepOf(grid), out);
-    else if (format == Q8) expandBlock(Q8, block, lowOf(grid), stepOf(grid), out);
-    else if (format == BF16) expandBlock(BF16, block, none, none, out);
-    else if (format == F16) expandBlock(F16, block, none, none, out);
-    else expandBlock(F32, block, none, none, out);
-  }
-}
-
-function dotPair(format: i32, x: usize, block: usize, n: i32): v128 {
-  const second = f32x4.mul(get(x, 4 * n + 4), levelsOf(format, block, n + 1));
-  return mad(get(x, 4 * n), levelsOf(format, block, n), second);
-}
-
-function sumPair(x: usize, n: i32): v128 {
-  return f32x4.add(get(x, 4 * n), get(x, 4 * n + 4));
-}
-
-/** The products of `x` with `count` blocks from `first`, added down to four. */
-function dotBlocks(
+/** out [count] += one row of x times `count` rows from block `first` */
+function multiplyRow(
   format: i32,
   x: usize,
   words: usize,
   grids: usize,
   first: i32,
   count: i32,
-): v128 {
-  let total = splat(0);
-  for (let i = first; i < first + count; i++, x = at(x, BLOCK)) {
-    const block = blockAt(format, words, i);
-    const front = f32x4.add(dotPair(format, x, block, 0), dotPair(format, x, block, 2));
-    const back = f32x4.add(dotPair(format, x, block, 4), dotPair(format, x, block, 6));
-    let products = f32x4.add(front, back);
-    if (format >= Q8) {
-      const inputs = f32x4.add(
-        f32x4.add(sumPair(x, 0), sumPair(x, 2)),
-        f32x4.add(sumPair(x, 4), sumPair(x, 6)),
-      );
-      const grid = at(grids, i);
-      products = mad(products, stepOf(grid), f32x4.mul(inputs, lowOf(grid)));
-    }
-    total = f32x4.add(total, products);
+  blocks: i32,
+  out: usize,
+): void {
+  if (format < Q8) {
+    dotRows(format, x, blockAt(format, words, first), count, blocks * BLOCK, out);
+    return;
   }
-  return total;
+  for (let block = 0; block < blocks; block += HELD_BLOCKS) {
+    const length = min(HELD_BLOCKS, blocks - block);
+    holdBlocks(format, at(x, block * BLOCK), length);
+    for (let j = 0; j < count; j++) {
+      const sum = dotHeld(format, words, grids, first + j * blocks + block, length);
+      store<f32>(at(out, j), load<f32>(at(out, j)) + sum);
+    }
+  }
 }
 
-/** @kernel x [m, blocks * BLOCK] times the transpose of n rows from `firstRow`, for a small m. */
+/**
+ * @kernel x [m, blocks * BLOCK] times the transpose of n rows from `firstRow`, for m up to 32.
+ * @parallel items: n, step: 16, work: (m + 1) * n * blocks * 32
+ */
 export function packedMatvec(
   x: usize,
   words: usize,
@@ -88,23 +53,32 @@ export function packedMatvec(
   firstRow: i32,
   pitch: i32,
   firstOutput: i32,
+  from: i32,
+  to: i32,
 ): void {
-  for (let j = 0; j < n; j++) {
-    const first = (firstRow + j) * blocks;
-    for (let i = 0; i < m; i++) {
-      const row = at(x, i * blocks * BLOCK);
-      let sums: v128;
-      if (format == Q4) sums = dotBlocks(Q4, row, words, grids, first, blocks);
-      else if (format == Q8) sums = dotBlocks(Q8, row, words, grids, first, blocks);
-      else if (format == BF16) sums = dotBlocks(BF16, row, words, grids, first, blocks);
-      else if (format == F16) sums = dotBlocks(F16, row, words, grids, first, blocks);
-      else sums = dotBlocks(F32, row, words, grids, first, blocks);
-      store<f32>(at(out, i * pitch + firstOutput + j), sumLanes(sums));
-    }
-  }
+  const first = (firstRow + from) * blocks;
+  const width = blocks * BLOCK;
+  out = at(out, firstOutput + from);
+  for (let i = 0; i < m; i++) clear(at(out, i * pitch), to - from);
+  if (m == 1) multiplyRow(format, x, words, grids, first, to - from, blocks, out);
+  else
+    multiplyFewRows(
+      format,
+      x,
+      m,
+      width,
+      blockAt(format, words, first),
+      at(grids, first),
+      to - from,
+      out,
+      pitch,
+    );
 }
 
-/** @kernel The same for many rows: each weight is expanded once, into a panel that stays in the cache. */
+/**
+ * @kernel The same for many rows: each weight is expanded once, into a panel that stays in the cache.
+ * @parallel items: n, step: 32, work: m * n * blocks * 32
+ */
 export function packedMatmul(
   x: usize,
   words: usize,
@@ -117,13 +91,14 @@ export function packedMatmul(
   firstRow: i32,
   pitch: i32,
   firstOutput: i32,
+  from: i32,
+  to: i32,
 ): void {
-  for (let i = 0; i < m; i++) clear(at(out, i * pitch + firstOutput), n);
-  for (let left = 0; left < n; left += PANEL) {
-    const columns = min(PANEL, n - left);
+  for (let left = from; left < to; left += COLUMNS) {
+    const columns = min(COLUMNS, to - left);
     const sums = at(out, firstOutput + left);
-    for (let block = 0; block < blocks; block += PANEL / BLOCK) {
-      const count = min(PANEL / BLOCK, blocks - block);
+    for (let block = 0; block < blocks; block += DEPTH / BLOCK) {
+      const count = min(DEPTH / BLOCK, blocks - block);
       for (let j = 0; j < columns; j++)
         expand(
           format,
@@ -131,17 +106,19 @@ export function packedMatmul(
           grids,
           (firstRow + left + j) * blocks + block,
           count,
-          at(panel, j * PANEL),
+          at(panel, j * DEPTH),
         );
       gemm(
         at(x, block * BLOCK),
         blocks * BLOCK,
         1,
         panel,
-        PANEL,
+        DEPTH,
         1,
         sums,
         pitch,
+        block ? sums : ZEROS,
+        block ? pitch : 0,
         m,
         columns,
         count * BLOCK,

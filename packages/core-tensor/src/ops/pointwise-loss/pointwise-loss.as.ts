@@ -29,7 +29,7 @@ function binaryCrossEntropy(x: v128, targets: v128, slope: i32): v128 {
   return f32x4.add(hinge, log1p(exp(f32x4.neg(f32x4.abs(x)))));
 }
 
-/** @kernel */
+/** @kernel @parallel items: size, step: 16, work: 8 * size */
 export function pointwiseLoss(
   x: usize,
   targets: usize,
@@ -38,8 +38,10 @@ export function pointwiseLoss(
   kind: i32,
   beta: f32,
   slope: i32,
+  from: i32,
+  to: i32,
 ): void {
-  for (let i = 0; i < size; i += 4) {
+  for (let i = from; i < to; i += 4) {
     const error = f32x4.sub(get(x, i), get(targets, i));
     if (kind == 0) put(out, i, size, f32x4.mul(error, slope ? splat(2) : error));
     else if (kind == 1) put(out, i, size, smoothL1(error, beta, slope));

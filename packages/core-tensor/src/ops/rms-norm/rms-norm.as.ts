@@ -4,7 +4,7 @@ function inverseRms(row: usize, width: i32, epsilon: f32): f32 {
   return 1 / sqrt<f32>(dot(row, row, width) / <f32>width + epsilon);
 }
 
-/** @kernel */
+/** @kernel @parallel items: rows, work: 4 * rows * width */
 export function rmsNorm(
   x: usize,
   weight: usize,
@@ -12,15 +12,22 @@ export function rmsNorm(
   rows: i32,
   width: i32,
   epsilon: f32,
+  from: i32,
+  to: i32,
 ): void {
-  for (let row = 0; row < rows; row++, x = at(x, width), out = at(out, width)) {
+  x = at(x, from * width);
+  out = at(out, from * width);
+  for (let row = from; row < to; row++, x = at(x, width), out = at(out, width)) {
     const scale = splat(inverseRms(x, width, epsilon));
     for (let i = 0; i < width; i += 4)
       put(out, i, width, f32x4.mul(f32x4.mul(get(x, i), scale), get(weight, i)));
   }
 }
 
-/** @kernel The gradient of x, and the terms whose sum over rows is that of the weight. */
+/**
+ * @kernel The gradient of x, and the terms whose sum over rows is that of the weight.
+ * @parallel items: rows, work: 10 * rows * width
+ */
 export function rmsNormGradient(
   x: usize,
   weight: usize,
@@ -30,8 +37,10 @@ export function rmsNormGradient(
   rows: i32,
   width: i32,
   epsilon: f32,
+  from: i32,
+  to: i32,
 ): void {
-  for (let start = 0; start < rows * width; start += width) {
+  for (let start = from * width; start < to * width; start += width) {
     const end = start + width;
     const scale = splat(inverseRms(at(x, start), width, epsilon));
     for (let i = start; i < end; i += 4)

@@ -21,7 +21,10 @@ function sine(phases: v128): v128 {
 
 const QUARTER_TURN = 1 << 30;
 
-/** @kernel x [rows, heads, pairs, 2], two pairs at a time. The positions repeat with `period`. */
+/**
+ * @kernel x [rows, heads, pairs, 2], two pairs at a time. The positions repeat with `period`.
+ * @parallel items: rows, work: rows * pairs * (60 + 8 * heads)
+ */
 export function rope(
   x: usize,
   positions: usize,
@@ -32,8 +35,10 @@ export function rope(
   pairs: i32,
   period: i32,
   direction: i32,
+  from: i32,
+  to: i32,
 ): void {
-  for (let row = 0; row < rows; row++) {
+  for (let row = from; row < to; row++) {
     const position = load<i32>(at(positions, row % period)) * direction;
     for (let pair = 0; pair < pairs; pair += 2) {
       const first = phase(turns, pair, position);

@@ -23,6 +23,19 @@ export function widen(format: i32, address: usize): v128 {
   return f32x4.mul(moved, i32x4.splat((127 + 112) << 23));
 }
 
+const HALF_MASK = memory.data<u32>([0x8fffe000]);
+
+/** For `shrunk`. Loaded before a loop, it stays in a register, where a constant would be rebuilt. */
+export function halfMask(): v128 {
+  return v128.load32_splat(HALF_MASK);
+}
+
+/** `widen`, but an f16 is left 2^112 too small, for the caller to make up. */
+export function shrunk(format: i32, address: usize, mask: v128): v128 {
+  if (format != F16) return widen(format, address);
+  return v128.and(i32x4.shl(v128.load16x4_s(address), 13), mask);
+}
+
 /** Drops the low bits, rounding to the nearest and ties to even. */
 function roundOff(bits: v128, dropped: i32): v128 {
   const odd = v128.and(i32x4.shr_u(bits, dropped), i32x4.splat(1));

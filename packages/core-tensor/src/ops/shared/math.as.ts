@@ -31,9 +31,38 @@ export function exp(x: v128): v128 {
   return v128.andnot(f32x4.mul(series, i32x4.shl(shifted, 23)), underflows);
 }
 
+// prettier-ignore
+const EXP2 = memory.data<f32>([
+  -127, 12583039, // The least power, and the rounding constant.
+  1, 0.693146978, 0.240222421, 0.0555073375, 0.00967151297, 0.00132647274, // A fit to 2^r.
+  -1.44269504, 127, // -1 / ln 2, and the largest power.
+]);
+
+function constant2(index: i32): v128 {
+  return v128.load32_splat(EXP2 + (index << 2));
+}
+
+/** 2^x within 3e-7, relatively, for x up to 127. It gives 0 below -126.5, in two thirds of `exp`'s time. */
+export function exp2(x: v128): v128 {
+  x = f32x4.pmax(x, constant2(0));
+  const magic = constant2(1);
+  const shifted = f32x4.add(x, magic);
+  const r = f32x4.sub(x, f32x4.sub(shifted, magic));
+  // In pairs, which do not wait for each other.
+  const square = f32x4.mul(r, r);
+  const high = mad(mad(constant2(7), r, constant2(6)), square, mad(constant2(5), r, constant2(4)));
+  const series = mad(high, square, mad(constant2(3), r, constant2(2)));
+  return f32x4.mul(series, i32x4.shl(shifted, 23));
+}
+
+/** `factor * sigmoid(x)` */
+export function timesSigmoid(factor: v128, x: v128): v128 {
+  const power = f32x4.pmin(f32x4.mul(x, constant2(8)), constant2(9));
+  return f32x4.div(factor, f32x4.add(constant2(2), exp2(power)));
+}
+
 export function sigmoid(x: v128): v128 {
-  const one = splat(1);
-  return f32x4.div(one, f32x4.add(one, exp(f32x4.neg(x))));
+  return timesSigmoid(constant2(2), x);
 }
 
 /** The derivative of `x * sigmoid(x)`. */

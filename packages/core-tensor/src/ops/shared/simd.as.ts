@@ -33,9 +33,13 @@ export function splat(value: f32): v128 {
   return f32x4.splat(value);
 }
 
-/** `a * b + c` */
+/**
+ * `a * b + c`, in one instruction where the engine has it. The instructions here never run: they
+ * mark the product and the sum for `tools/compile.js`.
+ */
 export function mad(a: v128, b: v128, c: v128): v128 {
-  return f32x4.add(f32x4.mul(a, b), c);
+  const product = i32x4.relaxed_trunc_f32x4_s(f32x4.relaxed_min(a, b));
+  return i32x4.relaxed_trunc_f32x4_u(f32x4.relaxed_max(product, c));
 }
 
 export function sumLanes(v: v128): f32 {
@@ -56,11 +60,20 @@ export function sumEach(a: v128, b: v128, c: v128, d: v128): v128 {
 }
 
 export function dot(a: usize, b: usize, length: i32): f32 {
-  let total = splat(0);
-  for (let i = 0; i < length; i += 4) {
-    total = f32x4.add(total, keep(f32x4.mul(get(a, i), get(b, i)), i, length, 0));
+  // Four sums, so that none waits for the last addition to it.
+  let s0 = splat(0),
+    s1 = s0,
+    s2 = s0,
+    s3 = s0;
+  for (const end = at(a, length & ~15); a < end; a += 64, b += 64) {
+    s0 = mad(v128.load(a), v128.load(b), s0);
+    s1 = mad(v128.load(a, 16), v128.load(b, 16), s1);
+    s2 = mad(v128.load(a, 32), v128.load(b, 32), s2);
+    s3 = mad(v128.load(a, 48), v128.load(b, 48), s3);
   }
-  return sumLanes(total);
+  for (let i = 0; i < (length & 15); i += 4)
+    s0 = f32x4.add(s0, keep(f32x4.mul(get(a, i), get(b, i)), i, length & 15, 0));
+  return sumLanes(f32x4.add(f32x4.add(s0, s1), f32x4.add(s2, s3)));
 }
 
 /** Multiplies `length` floats in place. */
@@ -68,12 +81,17 @@ export function scaleRow(row: usize, length: i32, factor: f32): void {
   for (let i = 0; i < length; i += 4) put(row, i, length, f32x4.mul(get(row, i), splat(factor)));
 }
 
+// `memory.fill` and `memory.copy` leave WASM, and on shared memory may go a byte at a time.
+
 export function clear(base: usize, length: i32): void {
-  memory.fill(base, 0, (<usize>length) << 2);
+  for (let i = 0; i < length; i += 4) put(base, i, length, splat(0));
 }
 
+/** The rows may overlap only if `destination` is the earlier. */
 export function copyRow(destination: usize, source: usize, length: i32): void {
-  // `memory.copy` leaves WASM, which costs more than a short row does.
-  if (length > 256) memory.copy(destination, source, (<usize>length) << 2);
-  else for (let i = 0; i < length; i += 4) put(destination, i, length, get(source, i));
+  for (const end = at(source, length & ~7); source < end; source += 32, destination += 32) {
+    v128.store(destination, v128.load(source));
+    v128.store(destination, v128.load(source, 16), 16);
+  }
+  for (let i = 0; i < (length & 7); i += 4) put(destination, i, length & 7, get(source, i));
 }

@@ -1,9 +1,11 @@
 import { exp, maxOf, sumOfExp } from '../shared/math.as';
 import { at, get, put, splat } from '../shared/simd.as';
 
-/** @kernel */
-export function softmax(x: usize, out: usize, rows: i32, width: i32): void {
-  for (let row = 0; row < rows; row++, x = at(x, width), out = at(out, width)) {
+/** @kernel @parallel items: rows, work: 24 * rows * width */
+export function softmax(x: usize, out: usize, rows: i32, width: i32, from: i32, to: i32): void {
+  x = at(x, from * width);
+  out = at(out, from * width);
+  for (let row = from; row < to; row++, x = at(x, width), out = at(out, width)) {
     const largest = maxOf(x, width);
     const scale = splat(1 / sumOfExp(x, width, largest));
     for (let i = 0; i < width; i += 4) {

@@ -20,20 +20,31 @@ function sumRow(row: usize, length: i32, square: i32): f64 {
   return total;
 }
 
-function sumColumns(x: usize, out: usize, length: i32, inner: i32, scale: f32, square: i32): void {
-  clear(out, inner);
+function sumColumns(
+  x: usize,
+  out: usize,
+  length: i32,
+  inner: i32,
+  columns: i32,
+  scale: f32,
+  square: i32,
+): void {
+  clear(out, columns);
   for (let start = 0; start < length; start += BLOCK) {
     const end = min(start + BLOCK, length);
-    for (let column = 0; column < inner; column += 4) {
+    for (let column = 0; column < columns; column += 4) {
       let block = splat(0);
       for (let i = start; i < end; i++)
         block = f32x4.add(block, term(get(x, i * inner + column), square));
-      put(out, column, inner, mad(block, splat(scale), get(out, column)));
+      put(out, column, columns, mad(block, splat(scale), get(out, column)));
     }
   }
 }
 
-/** @kernel [outer, length, inner] -> [outer, inner] */
+/**
+ * @kernel [outer, length, inner] -> [outer, inner]
+ * @parallel items: outer * inner, step: inner > 1 ? 16 : 1, work: 2 * outer * length * inner
+ */
 export function sum(
   x: usize,
   out: usize,
@@ -42,10 +53,15 @@ export function sum(
   inner: i32,
   scale: f32,
   square: i32,
+  from: i32,
+  to: i32,
 ): void {
-  for (let o = 0; o < outer; o++) {
-    const source = at(x, o * length * inner);
-    if (inner == 1) store<f32>(at(out, o), <f32>(sumRow(source, length, square) * scale));
-    else sumColumns(source, at(out, o * inner), length, inner, scale, square);
+  for (let item = from; item < to;) {
+    const column = item % inner;
+    const columns = min(inner - column, to - item);
+    const source = at(x, (item - column) * length + column);
+    if (inner == 1) store<f32>(at(out, item), <f32>(sumRow(source, length, square) * scale));
+    else sumColumns(source, at(out, item), length, inner, columns, scale, square);
+    item += columns;
   }
 }

@@ -1,0 +1,138 @@
+// What the threads of a device tell each other. One call at a time is posted, as a number of steps,
+// and threads claim runs of them. Nothing is assigned: what no worker claims, the caller does.
+
+/** A routine's call. It is a list of numbers, so that posting one is a copy. */
+export type Job = readonly [
+  /** Where the routine's module lies in memory, and which of its exports it is. */
+  address: number,
+  bytes: number,
+  index: number,
+  items: number,
+  /** The items of a step. */
+  step: number,
+  /** The steps of the smallest share that is worth claiming. */
+  least: number,
+  ...args: number[],
+];
+
+/** The steps [first, end). */
+export type Share = readonly [first: number, end: number];
+
+/** Both ends of the unclaimed steps fit in one word. */
+export const MAX_STEPS = 0x7fff;
+export const BOARD_BYTES = 2048;
+
+// Words, each in a cache line of its own.
+const UNCLAIMED = 0;
+const UNFINISHED = 32;
+const AWAKE = 64;
+const TRAPPED = 96;
+const JOB_OFFSET = 512;
+/** In place of the unclaimed steps. */
+const CLOSED = -1;
+
+/** Longer than the gaps between a model's calls, as waking a thread takes tens of microseconds. */
+const SPIN_MS = 0.2;
+const SPINS_PER_CLOCK = 32;
+
+const span = (first: number, end: number): number => (first < end ? (first << 16) | end : 0);
+
+export class Board {
+  private readonly words: Int32Array;
+  /** The job, after its length. */
+  private readonly numbers: Float64Array;
+
+  constructor(
+    readonly buffer: SharedArrayBuffer,
+    private readonly threads: number,
+  ) {
+    this.words = new Int32Array(buffer);
+    this.numbers = new Float64Array(buffer, JOB_OFFSET);
+  }
+
+  /** It stays the same for as long as this thread has an unfinished share. */
+  get job(): Job {
+    const job = [];
+    for (let i = this.numbers[0]; i > 0; i--) job[i - 1] = this.numbers[i];
+    return job as unknown as Job;
+  }
+
+  /** Offers all but the first share, which is returned, and wakes as many workers as could help. */
+  post(job: Job, steps: number): Share {
+    const { words, numbers } = this;
+    const least = job[5];
+    numbers[0] = job.length;
+    for (let i = 0; i < job.length; i++) numbers[i + 1] = job[i];
+    const first = this.shareOf(steps, least);
+    Atomics.store(words, UNFINISHED, steps);
+    Atomics.store(words, UNCLAIMED, span(first, steps));
+    const helpers = Math.min(this.threads, Math.ceil(steps / least)) - 1;
+    const missing = helpers - Atomics.load(words, AWAKE);
+    if (missing > 0) Atomics.notify(words, UNCLAIMED, missing);
+    return [0, first];
+  }
+
+  /** The caller takes from the front and workers from the back, so that data tends to stay in one core's cache. */
+  claim(side: 'front' | 'back'): Share | undefined {
+    for (;;) {
+      const seen = Atomics.load(this.words, UNCLAIMED);
+      if (seen <= 0) return undefined;
+      const first = seen >> 16;
+      const end = seen & MAX_STEPS;
+      const size = this.shareOf(end - first, this.numbers[6]);
+      const rest = side === 'front' ? span(first + size, end) : span(first, end - size);
+      if (Atomics.compareExchange(this.words, UNCLAIMED, seen, rest) === seen)
+        return side === 'front' ? [first, first + size] : [end - size, end];
+    }
+  }
+
+  finish([first, end]: Share, trapped: boolean): void {
+    if (trapped) Atomics.store(this.words, TRAPPED, 1);
+    if (Atomics.sub(this.words, UNFINISHED, end - first) === end - first)
+      Atomics.notify(this.words, UNFINISHED);
+  }
+
+  /** Returns when every share is finished: whether all were without a trap. */
+  join(maySleep: boolean): boolean {
+    const { words } = this;
+    const deadline = maySleep ? performance.now() + SPIN_MS : Infinity;
+    for (let left; (left = Atomics.load(words, UNFINISHED)) > 0;)
+      if (!this.spinWhile(UNFINISHED, left, deadline)) Atomics.wait(words, UNFINISHED, left);
+    return Atomics.exchange(words, TRAPPED, 0) === 0;
+  }
+
+  /** A worker's life: it runs the shares that it gets, and sleeps when it has had none for a while. */
+  serve(run: (share: Share) => void): void {
+    const { words } = this;
+    while (Atomics.load(words, UNCLAIMED) !== CLOSED) {
+      Atomics.add(words, AWAKE, 1);
+      let deadline = performance.now() + SPIN_MS;
+      while (this.spinWhile(UNCLAIMED, 0, deadline) && Atomics.load(words, UNCLAIMED) !== CLOSED) {
+        for (let share; (share = this.claim('back')); deadline = performance.now() + SPIN_MS)
+          run(share);
+      }
+      Atomics.sub(words, AWAKE, 1);
+      Atomics.wait(words, UNCLAIMED, 0);
+    }
+  }
+
+  close(): void {
+    Atomics.store(this.words, UNCLAIMED, CLOSED);
+    Atomics.notify(this.words, UNCLAIMED);
+  }
+
+  /** Shares shrink as the work runs out, so that all threads end together. */
+  private shareOf(unclaimed: number, least: number): number {
+    const size = Math.max(least, Math.ceil(unclaimed / (this.threads + 1)));
+    return unclaimed - size < least / 2 ? unclaimed : size;
+  }
+
+  /** Whether the word changed before the deadline. */
+  private spinWhile(word: number, value: number, deadline: number): boolean {
+    do {
+      for (let i = 0; i < SPINS_PER_CLOCK; i++)
+        if (Atomics.load(this.words, word) !== value) return true;
+    } while (performance.now() < deadline);
+    return false;
+  }
+}

@@ -1,0 +1,46 @@
+// The script of a worker, which the build embeds as text. It serves a board until that is closed.
+import { Board } from './board.js';
+import { importsOf, type Export } from './instance.js';
+
+export interface WorkerSetup {
+  memory: WebAssembly.Memory;
+  /** The address of this thread's own scratch. */
+  scratch: number;
+  board: SharedArrayBuffer;
+  threads: number;
+}
+
+function serve({ memory, scratch, board: buffer, threads }: WorkerSetup): void {
+  const board = new Board(buffer, threads);
+  /** By the module's address. Modules come through memory, because a worker reads no more messages. */
+  const modules = new Map<number, Export[]>();
+
+  function load(address: number, bytes: number): Export[] {
+    const module = new WebAssembly.Module(new Uint8Array(memory.buffer, address, bytes).slice());
+    const { exports } = new WebAssembly.Instance(module, importsOf(memory, scratch));
+    const routines = Object.values(exports) as Export[];
+    modules.set(address, routines);
+    return routines;
+  }
+
+  board.serve((share) => {
+    let trapped = false;
+    try {
+      const [address, bytes, index, items, step, , ...args] = board.job;
+      const routines = modules.get(address) ?? load(address, bytes);
+      routines[index](...args, share[0] * step, Math.min(share[1] * step, items));
+    } catch {
+      trapped = true;
+    }
+    board.finish(share, trapped);
+  });
+}
+
+/** Whoever starts the script defines this first. */
+declare const port: Pick<MessagePort, 'onmessage' | 'postMessage' | 'close'>;
+
+port.onmessage = ({ data }: MessageEvent<WorkerSetup>) => {
+  port.postMessage('ready');
+  serve(data);
+  port.close();
+};
