@@ -1,0 +1,101 @@
+// The process of one library, which answers its `Entrant`.
+import { openPeer } from '../peers/open.js';
+import type { Peer, Workload } from '../peers/workload.js';
+import { listRows } from '../rows/list.js';
+import type { Row } from '../rows/row.js';
+import { Unsupported, type Job, type Results } from './job.js';
+import { measure, warmUp } from './measure.js';
+import { openOurs, survey } from './ours.js';
+import { OURS, type Library, type Scale, type Settings } from './settings.js';
+
+/** One of a row's forms after its first run. */
+export type Attempt = { form: string } & (
+  { results: Results; note?: string } | { error: string; unsupported: boolean }
+);
+export type Reply = { value: unknown } | { error: string };
+export type Requests = typeof requests;
+
+const library = process.argv[2] as Library;
+const settings = JSON.parse(process.argv[3]) as Settings;
+const jobs = new Map<string, Job>();
+
+function firstLine(error: unknown): string {
+  if (process.env.DEBUG) console.error(error);
+  return String((error as Error)?.message ?? error).split('\n')[0];
+}
+
+/** The ways in which this library can load a row. */
+type Loaders = (row: Row) => { form: string; load(): Promise<Job> }[];
+
+async function loadArranged(peer: Peer, workload: Workload): Promise<Job> {
+  const job = await peer.load(workload);
+  const read = async (): Promise<Results> => {
+    const results = await job.read();
+    for (const [name, values] of Object.entries(results))
+      if (values instanceof Float32Array)
+        results[name] = workload.arrange?.(values, name) ?? values;
+    return results;
+  };
+  return { ...job, read };
+}
+
+async function open(): Promise<Loaders> {
+  if (library === OURS) {
+    const device = await openOurs(settings);
+    return (row) => [{ form: '', load: () => row.ours(device) }];
+  }
+  const peer = await openPeer(library, settings);
+  return (row) =>
+    row.forms
+      .filter(({ only }) => only?.includes(library) ?? true)
+      .map(({ name, workload }) => ({ form: name, load: () => loadArranged(peer, workload()) }));
+}
+
+const opening = open();
+// The first request reports it.
+opening.catch(() => {});
+
+const requests = {
+  survey: () => survey(settings),
+
+  /** Loads each form of a row and runs it once. */
+  async prepare(title: string, scale: Scale): Promise<Attempt[]> {
+    const [row] = listRows(scale).filter((row) => row.title === title);
+    const attempts: Attempt[] = [];
+    for (const { form, load } of (await opening)(row)) {
+      try {
+        const job = await load();
+        jobs.set(form, job);
+        await job.run();
+        attempts.push({ form, results: await job.read(), note: job.note });
+      } catch (error) {
+        attempts.push({ form, error: firstLine(error), unsupported: error instanceof Unsupported });
+      }
+    }
+    return attempts;
+  },
+
+  /** Times the fastest of these forms, and frees all. */
+  async time(forms: string[]): Promise<{ form: string; ms: number } | undefined> {
+    try {
+      const trials = [];
+      for (const [form, job] of jobs)
+        if (forms.includes(form)) trials.push({ form, job, estimate: await warmUp(job) });
+      const [best] = trials.sort((a, b) => a.estimate - b.estimate);
+      return best && { form: best.form, ms: await measure(best.job, best.estimate) };
+    } finally {
+      const loaded = [...jobs.values()];
+      jobs.clear();
+      for (const job of loaded) await job.dispose();
+    }
+  },
+};
+
+process.on('message', async ({ name, args }: { name: keyof Requests; args: unknown[] }) => {
+  try {
+    process.send?.({ value: await Reflect.apply(requests[name], undefined, args) });
+  } catch (error) {
+    process.send?.({ error: firstLine(error) });
+  }
+});
+process.on('disconnect', () => process.exit());

@@ -1,0 +1,34 @@
+export const OURS = 'dyad';
+
+/** By their names on the command line. */
+export const PEERS = { jax: 'jax-js', tfjs: 'TensorFlow.js', ort: 'ONNX Runtime Web' } as const;
+
+export type Library = typeof OURS | (typeof PEERS)[keyof typeof PEERS];
+
+export const BACKENDS = ['webgpu', 'wasm'] as const;
+export type Backend = (typeof BACKENDS)[number];
+
+export const SIZES = ['starter', 'paper'] as const;
+export type Size = (typeof SIZES)[number];
+
+/** What every library is opened with. */
+export interface Settings {
+  backend: Backend;
+  /** On WASM. */
+  threads: number;
+}
+
+/** The device that every library runs on. */
+export interface Survey {
+  backend: Backend;
+  adapter: string;
+  /** WebGPU on a real GPU. */
+  hardware: boolean;
+  /** The bytes that a plain copy reads and writes, in GB/s. */
+  copyRate: number;
+}
+
+/** What the rows' shapes depend on. */
+export interface Scale extends Survey {
+  size: Size;
+}

@@ -1,0 +1,139 @@
+// TensorFlow.js, which runs eagerly, with its fused kernels where it has them.
+import * as tf from '@tensorflow/tfjs-core';
+import type { Job, Results } from '../harness/job.js';
+import type { Settings } from '../harness/settings.js';
+import { ArrayOps } from './array-ops.js';
+import type { Ops, Place } from './ops.js';
+import { openTfjsWasm } from './tfjs-wasm.js';
+import type { Data, Peer, Workload } from './workload.js';
+
+type Tensor = tf.Tensor;
+type Tensors = Record<string, Tensor>;
+
+class TfjsOps extends ArrayOps<Tensor> {
+  add = tf.add<Tensor>;
+  sub = tf.sub<Tensor>;
+  mul = tf.mul<Tensor>;
+  div = tf.div<Tensor>;
+  minimum = tf.minimum<Tensor>;
+  sqrt = tf.sqrt<Tensor>;
+  rsqrt = tf.rsqrt<Tensor>;
+  sigmoid = tf.sigmoid<Tensor>;
+  softplus = tf.softplus<Tensor>;
+  softmax = tf.softmax<Tensor>;
+  logSoftmax = tf.logSoftmax<Tensor>;
+  sum = tf.sum<Tensor>;
+  reshape = tf.reshape<tf.Rank>;
+  transpose = tf.transpose<Tensor>;
+  concat = tf.concat<Tensor>;
+  take = tf.gather<Tensor>;
+  argmax = (x: Tensor): Tensor => tf.argMax(x, x.rank - 1);
+  mean = (x: Tensor): Tensor => tf.mean(x, -1, true);
+  reverse = (x: Tensor): Tensor => tf.reverse(x, -1);
+
+  slice(x: Tensor, axis: number, start: number, end: number): Tensor {
+    const begin = x.shape.map(() => 0).with(axis, start);
+    return tf.slice(x, begin, x.shape.with(axis, end - start));
+  }
+
+  matmul(a: Tensor, b: Tensor, transposeB = false): Tensor {
+    if (b.rank > 2) return tf.matMul(a, b, false, transposeB);
+    const product = tf.matMul(tf.reshape(a, [-1, a.shape[a.rank - 1]]), b, false, transposeB);
+    return tf.reshape(product, [...a.shape.slice(0, -1), -1]);
+  }
+
+  conv1d(x: Tensor, filter: Tensor, bias: Tensor, dilation: number, left: number): Tensor {
+    const y = tf.fused.conv2d({
+      x: tf.expandDims<tf.Tensor4D>(x, 1),
+      filter: tf.expandDims<tf.Tensor4D>(filter, 0),
+      bias,
+      strides: 1,
+      dilations: [1, dilation],
+      pad: [
+        [0, 0],
+        [0, 0],
+        [left, 0],
+        [0, 0],
+      ],
+    });
+    return tf.squeeze(y, [1]);
+  }
+
+  gradients(
+    loss: (parameters: Tensor[]) => Tensor,
+    parameters: Tensor[],
+  ): { value: Tensor; grads: Tensor[] } {
+    return tf.valueAndGrads((...all) => loss(all))(parameters);
+  }
+
+  /** Tensors cannot be changed in place, so the cache is made anew. */
+  protected store(stored: Tensor, tokens: Tensor, { length }: Place<Tensor>): Tensor {
+    // This came from the host, and is still there.
+    const [end] = length.dataSync();
+    const before = this.slice(stored, 2, 0, end - (tokens.shape[2] ?? 0));
+    return tf.concat([before, tokens], 2);
+  }
+
+  /** Its caches hold no rows past the last token, so one token needs no mask. */
+  override attend(q: Tensor, keys: Tensor, values: Tensor, bias?: Tensor): Tensor {
+    const mask = bias && q.shape[1] !== 1 ? this.slice(bias, 1, 0, keys.shape[2] ?? 0) : undefined;
+    return super.attend(q, keys, values, mask);
+  }
+}
+
+function load({ data, steps, results }: Workload, note?: string): Job {
+  const upload = (all: Record<string, Data>): Tensors =>
+    Object.fromEntries(
+      Object.entries(all).map(([name, { shape, values }]) => [
+        name,
+        tf.tensor(values instanceof Uint32Array ? new Int32Array(values.buffer) : values, shape),
+      ]),
+    );
+  const start = upload(data);
+  const givens = steps.map(({ given = {} }) => upload(given));
+  const ops = new TfjsOps();
+  let made: Tensors = {};
+  const inF32 = Object.values(data).some(({ half }) => half) && 'in f32, as it has no f16';
+  return {
+    run() {
+      tf.dispose(made);
+      made = {};
+      steps.forEach(({ stage }, index) => {
+        const state = { ...start, ...made, ...givens[index] };
+        for (const [name, tensor] of Object.entries(tf.tidy(() => stage(ops as Ops, state) as Tensors))) {
+          made[name]?.dispose();
+          made[name] = tensor;
+        }
+      });
+    },
+    finish: () => finish(),
+    async read() {
+      const read: Results = {};
+      // Reading a tensor moves it to the host, so a copy is read.
+      for (const name of results) read[name] = (await made[name].data()).slice() as Float32Array;
+      return read;
+    },
+    dispose: () => tf.dispose([start, givens, made]),
+    note: [inF32, note].filter(Boolean).join('; '),
+  };
+}
+
+let finish = async (): Promise<unknown> => undefined;
+
+export async function openTfjs({ backend, threads }: Settings): Promise<Peer> {
+  tf.enableProdMode();
+  if (backend === 'wasm') {
+    const used = await openTfjsWasm(threads);
+    return { load: async (workload) => load(workload, used === threads ? '' : `${used} thread`) };
+  }
+  await import('@tensorflow/tfjs-backend-webgpu');
+  if (!(await tf.setBackend('webgpu'))) throw new Error('it could not open webgpu');
+  const gpu = tf.backend() as import('@tensorflow/tfjs-backend-webgpu').WebGPUBackend;
+  finish = () => {
+    gpu.ensureCommandEncoderReady();
+    gpu.endComputePassEncoder();
+    gpu.submitQueue();
+    return gpu.queue.onSubmittedWorkDone();
+  };
+  return { load: async (workload) => load(workload) };
+}
