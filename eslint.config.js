@@ -46,7 +46,7 @@ const importDirections = Object.entries(MAY_IMPORT).flatMap(([name, allowed]) =>
 });
 
 export default defineConfig(
-  { ignores: ['**/dist', '**/generated', '.nx', '.venv', 'out', 'work'] },
+  { ignores: ['**/dist', '**/generated', '.lavapipe', '.nx', '.venv', 'out', 'work'] },
   js.configs.recommended,
   ts.configs.strict,
   { languageOptions: { globals: { ...globals.node, ...globals.browser } } },

@@ -6,9 +6,8 @@ import { build } from 'esbuild';
 import { chromium, type Browser, type Page } from 'playwright-core';
 import which from 'which';
 
-const SOFTWARE_GPU_FLAGS = [
-  '--enable-unsafe-webgpu',
-  '--enable-features=Vulkan',
+const WEBGPU_FLAGS = ['--enable-unsafe-webgpu', '--enable-features=Vulkan'];
+const SOFTWARE_FLAGS = [
   '--use-vulkan=swiftshader',
   '--use-webgpu-adapter=swiftshader',
   '--use-angle=swiftshader',
@@ -23,11 +22,14 @@ export function findChromium(): string | undefined {
 export interface ChromiumOptions {
   /** A WAV file that plays, in a loop, into a microphone that pages may open without asking. */
   microphone?: string;
+  /** Opens a window, on the machine's own GPU. */
+  hardware?: boolean;
   args?: string[];
 }
 
-/** Chromium with a software WebGPU adapter. */
-export function launchChromium({ microphone, args = [] }: ChromiumOptions = {}): Promise<Browser> {
+/** Chromium with WebGPU, on a software adapter by default. */
+export function launchChromium(options: ChromiumOptions = {}): Promise<Browser> {
+  const { microphone, hardware = false, args = [] } = options;
   const fakeDevices = microphone
     ? [
         '--use-fake-device-for-media-stream',
@@ -37,7 +39,8 @@ export function launchChromium({ microphone, args = [] }: ChromiumOptions = {}):
     : [];
   return chromium.launch({
     executablePath: findChromium(),
-    args: [...SOFTWARE_GPU_FLAGS, ...fakeDevices, ...args],
+    headless: !hardware,
+    args: [...WEBGPU_FLAGS, ...(hardware ? [] : SOFTWARE_FLAGS), ...fakeDevices, ...args],
   });
 }
 

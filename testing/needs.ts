@@ -1,9 +1,9 @@
 import { join } from 'node:path';
 import { inject, type TestContext } from 'vitest';
-import type { Facility } from './global-setup.js';
+import type { Facility } from './facilities.js';
 
 const REASONS: Record<Facility, string> = {
-  webgpu: 'no WebGPU adapter was found (`npm run test:all` installs a software one)',
+  webgpu: 'the WebGPU adapter was not found (`npm run test:all` installs software ones)',
   browser: 'Chromium is not on the PATH (`npm run test:all` installs it)',
   ffmpeg: 'ffmpeg is not on the PATH (`npm run test:all` installs it)',
 };

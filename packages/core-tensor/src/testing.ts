@@ -2,5 +2,5 @@
 export { sizeOf } from './shape.js';
 export { constants, flat, floats, ints, range, tabulate, total } from './testing/cases.js';
 export type { Case, Input } from './testing/cases.js';
-export { check } from './testing/check.js';
+export { check, VARIANTS } from './testing/check.js';
 export { time, type Timing } from './testing/time.js';

@@ -1,6 +1,6 @@
 // Checks an operation's cases on both back ends, and times the largest.
 import { createDevice } from '@dyad/core-tensor/node';
-import { check, sizeOf, time } from '@dyad/core-tensor/testing';
+import { check, sizeOf, time, VARIANTS } from '@dyad/core-tensor/testing';
 import { findSoftwareDriver } from './software-adapter.js';
 
 /** @typedef {import('@dyad/core-tensor/testing').Case} Case */
@@ -10,16 +10,17 @@ import { findSoftwareDriver } from './software-adapter.js';
 export async function trial(cases) {
   let failures = 0;
   for (const kind of /** @type {const} */ (['wasm', 'webgpu'])) {
-    const device = await open({ kind, guards: true, limits: 'default' }).catch((error) => {
+    const devices = await openVariants(kind).catch((error) => {
       if (kind === 'wasm') throw error;
       console.log(`${kind}: NOT CHECKED. ${error.message}`);
       console.log("  On Linux, Chromium's software adapter is used if it is installed.");
     });
-    if (!device) continue;
-    console.log(`${kind}: ${device.info.name}${device.info.software ? ' (software)' : ''}`);
+    if (!devices) continue;
+    const { name, software } = devices[0].info;
+    console.log(`${kind}: ${name}${software ? ' (software)' : ''}`);
     const before = failures;
     for (const example of cases) {
-      await check(device, example).then(
+      await check(devices, example).then(
         () => console.log(`  ok    ${example.name}`),
         (error) => {
           console.log(`  FAIL  ${example.name}: ${error.message}`);
@@ -27,10 +28,18 @@ export async function trial(cases) {
         },
       );
     }
-    device.dispose();
+    for (const device of devices) device.dispose();
     if (failures === before) await printTime(kind, cases.reduce(larger));
   }
   return failures;
+}
+
+/** @param {keyof typeof VARIANTS} kind */
+async function openVariants(kind) {
+  const devices = [];
+  for (const variant of VARIANTS[kind])
+    devices.push(await open({ kind, guards: true, limits: 'default', ...variant }));
+  return devices;
 }
 
 /** A machine with no GPU may have a software adapter that Vulkan does not list. @param {DeviceOptions} options */

@@ -1,3 +1,4 @@
+import type { DeviceOptions } from '../create-device.js';
 import type { Device } from '../device.js';
 import { gradients } from '../gradients.js';
 import { mul } from '../ops/arithmetic/arithmetic.js';
@@ -11,16 +12,70 @@ import { drawInputs, uploadInputs } from './inputs.js';
 const STEP = 1e-6;
 const ELEMENTS_PROBED = 12;
 
+/** The options that take each back end through every kernel's variants, whatever the machine. */
+export const VARIANTS: Record<'wasm' | 'webgpu', readonly DeviceOptions[]> = {
+  wasm: [{ threads: 1 }, { threads: 3 }],
+  webgpu: [
+    { tuning: 'hardware', subgroups: true },
+    { tuning: 'hardware', subgroups: false },
+    { tuning: 'software', subgroups: true },
+    { tuning: 'software', subgroups: false },
+  ],
+};
+
 /**
  * Throws unless an operation gives its reference's shape and values, has the gradients that
- * central differences of the reference imply, and frees its memory. Give it a device with `guards`.
+ * central differences of the reference imply, and frees its memory. Give it a device with `guards`,
+ * or several, for which the reference is computed once.
  */
-export async function check(device: Device, example: Case): Promise<void> {
-  const { inputs, run, reference, shape, tolerance = 2e-5 } = example;
+export async function check(devices: Device | readonly Device[], example: Case): Promise<void> {
+  const expected = expectationOf(example);
+  const all = [devices].flat();
+  for (const device of all) {
+    await checkOn(device, example, expected).catch((cause: Error) => {
+      if (all.length === 1) throw cause;
+      throw new Error(`${cause.message} (${variantOf(device)}.)`, { cause });
+    });
+  }
+}
+
+function variantOf({ info, traits: { software, subgroups } }: Device): string {
+  if (info.kind === 'wasm') return `Threads: ${info.threads}`;
+  return `Tuned for ${software ? 'software' : 'hardware'}, ${subgroups ? 'with' : 'without'} subgroups`;
+}
+
+interface Expectation {
+  host: Record<string, number[]>;
+  values: number[];
+  /** What each value is weighed by, in the sum whose gradients are taken. */
+  cotangent: number[];
+  /** That sum's slopes along some directions, for each input that has a gradient. */
+  derivatives: { name: string; directions: number[][]; slopes: number[] }[];
+}
+
+function expectationOf(example: Case): Expectation {
+  const { inputs, reference, shape } = example;
   const random = new Random(1);
   const host = drawInputs(example, random);
   const cotangent = range(sizeOf(shape)).map(() => Math.fround(0.5 + random.next()) * sign(random));
   const names = Object.keys(inputs).filter((name) => inputs[name].differentiated);
+  const derivatives = names.map((name) => {
+    const directions = probes(host[name].length, random);
+    const slopes = directions.map((direction) => {
+      const [ahead, behind] = [STEP, -STEP].map((step) =>
+        reference({ ...host, [name]: host[name].map((value, i) => value + step * direction[i]) }),
+      );
+      return total(ahead.length, (i) => cotangent[i] * (ahead[i] - behind[i])) / (2 * STEP);
+    });
+    return { name, directions, slopes };
+  });
+  return { host, values: reference(host), cotangent, derivatives };
+}
+
+async function checkOn(device: Device, example: Case, expected: Expectation): Promise<void> {
+  const { inputs, run, shape, tolerance = 2e-5 } = example;
+  const { host, cotangent, derivatives } = expected;
+  const names = derivatives.map(({ name }) => name);
   const baseline = device.counters.liveBytes;
 
   const [values, ...grads] = await scope(() => {
@@ -39,15 +94,8 @@ export async function check(device: Device, example: Case): Promise<void> {
   const leaked = device.counters.liveBytes - baseline;
   if (leaked !== 0) throw new Error(`${leaked} bytes stay live; keep() no tensor in an operation.`);
   const allowed = values instanceof Int32Array ? 0 : tolerance;
-  expectClose('The result', 'at element', values, reference(host), allowed);
-  for (const [n, name] of names.entries()) {
-    const directions = probes(host[name].length, random);
-    const slopes = directions.map((direction) => {
-      const [ahead, behind] = [STEP, -STEP].map((step) =>
-        reference({ ...host, [name]: host[name].map((value, i) => value + step * direction[i]) }),
-      );
-      return total(ahead.length, (i) => cotangent[i] * (ahead[i] - behind[i])) / (2 * STEP);
-    });
+  expectClose('The result', 'at element', values, expected.values, allowed);
+  for (const [n, { name, directions, slopes }] of derivatives.entries()) {
     const found = directions.map((direction) =>
       total(direction.length, (i) => direction[i] * grads[n][i]),
     );
