@@ -1,7 +1,7 @@
 import { concat, SAMPLE_RATE } from '@dyad/audio';
 import { seeded } from '@dyad/testing';
 
-export const gain = (decibels: number) => 10 ** (decibels / 20);
+const gain = (decibels: number) => 10 ** (decibels / 20);
 
 export function generate(length: number, sample: (i: number) => number) {
   return new Float32Array(length).map((_, i) => sample(i));

@@ -54,7 +54,7 @@ function drawParts(parts: readonly number[], random: Random): boolean[] {
 }
 
 /** Condition dropout, and the temporal dropping of 4.4.3. */
-export function hide(track: Track, spec: Condition, random: Random): Track | undefined {
+function hide(track: Track, spec: Condition, random: Random): Track | undefined {
   if (random.next() < spec.dropout) return undefined;
   if (!spec.temporalDrop) return track;
   const { rate, run } = spec.temporalDrop;

@@ -12,7 +12,7 @@ import { expect } from 'vitest';
 
 export const FPS = 10;
 export const SECONDS = 30;
-export const FACE = { width: 7, headRotation: 4 };
+const FACE = { width: 7, headRotation: 4 };
 export const device = await createDevice({ kind: 'wasm' });
 
 /** A voice here is a slow signal, which this tower reads back as a state and as one of 8 tokens. */

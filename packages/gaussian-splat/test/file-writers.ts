@@ -8,8 +8,8 @@ export const C0 = 0.5 / Math.sqrt(Math.PI);
 export const range = (count) => Array.from({ length: count }, (_, i) => i);
 export const join = (...parts) => new Uint8Array(Buffer.concat(parts.map((p) => Buffer.from(p))));
 export const u32 = (...values) => new Uint8Array(Uint32Array.from(values).buffer);
-export const rowOf = (values, width, i) => [...values.subarray(width * i, width * (i + 1))];
-export const unit = (values) => values.map((value) => value / Math.hypot(...values));
+const rowOf = (values, width, i) => [...values.subarray(width * i, width * (i + 1))];
+const unit = (values) => values.map((value) => value / Math.hypot(...values));
 const termsOf = ({ degree }) => (degree + 1) ** 2;
 
 export const picture = (cloud, transform) =>

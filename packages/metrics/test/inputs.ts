@@ -9,7 +9,7 @@ export const random = (seed, frames, width) => ({
   shape: [frames, width],
 });
 export const mapped = (frames, change) => ({ ...frames, data: frames.data.map(change) });
-export const widthOf = ({ data, shape }) => data.length / shape[0];
+const widthOf = ({ data, shape }) => data.length / shape[0];
 
 /** The given frames, in the given order. */
 export function pick(frames, indices) {

@@ -12,9 +12,9 @@ export interface SpeechFlags {
   otherSpeechWeights?: boolean;
 }
 
-export const SPEECH_GROUP = 'For the speech tower:';
+const SPEECH_GROUP = 'For the speech tower:';
 
-export const towerOption = (): Option =>
+const towerOption = (): Option =>
   new Option('--speech-tower <name>', "what hears the speech, in place of the configuration's")
     .choices(TOWER_NAMES)
     .helpGroup(SPEECH_GROUP);

@@ -3,7 +3,7 @@ import { basename, extname, join } from 'node:path';
 import { naming } from './errors.js';
 
 /** Where a motion is there in several formats, the first of these is read. */
-export const MOTION_EXTENSIONS = ['.npz', '.glb', '.vrma', '.bvh'];
+const MOTION_EXTENSIONS = ['.npz', '.glb', '.vrma', '.bvh'];
 export const MOTION_KINDS = '.npz, .bvh, .glb or .vrma';
 
 /** Whether the name ends as that of a format which `readMotionFile` reads. */

@@ -9,7 +9,7 @@ const SPLIT_OFFSET = 0.6;
 const SPLIT_LENGTH = 0.7;
 const SPLIT_WIDTH = 0.9;
 
-export const sigmoid = (logit: number): number => 1 / (1 + Math.exp(-logit));
+const sigmoid = (logit: number): number => 1 / (1 + Math.exp(-logit));
 export const logit = (share: number): number => Math.log(share / (1 - share));
 
 /** The given rows of each tensor. Scalars stay as they are. */

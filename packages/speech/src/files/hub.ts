@@ -1,7 +1,7 @@
 // What Node and browsers share of talking to a model hub: addresses, refusals and retries.
 import type { DownloadOptions } from './model-files.js';
 
-export const DEFAULT_ENDPOINT = 'https://huggingface.co';
+const DEFAULT_ENDPOINT = 'https://huggingface.co';
 
 const HUB_ID = /^(\w[\w.-]*\/\w[\w.-]*)(?:@(\w[\w.-]*))?$/;
 const MAX_WAIT_SECONDS = 60;

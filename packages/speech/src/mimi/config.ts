@@ -27,7 +27,8 @@ export const PUBLISHED = {
   settings: { heads: 8, window: 250, ropeBase: 10_000, normEpsilon: 1e-5 },
 };
 
-const KYUTAI_FILE = 'tokenizer-e351c8d8-checkpoint125.safetensors';
+/** Mimi's weights, as they lie beside Moshi's or PersonaPlex's. */
+export const KYUTAI_FILE = 'tokenizer-e351c8d8-checkpoint125.safetensors';
 const TRANSFORMERS_FILE = 'model.safetensors';
 const MAX_CONFIG_BYTES = 2 ** 20;
 /** Forty times the released model's. A stream's memory grows with it. */

@@ -1,6 +1,7 @@
 // The sizes of a model, and those settings that the shapes of its tensors do not tell.
 import * as z from 'zod/mini';
 import type { ModelFiles } from '../files/model-files.js';
+import { KYUTAI_FILE } from '../mimi/config.js';
 import { fileName, readJson } from './read.js';
 import { DELAYS, PAD } from './streams.js';
 
@@ -97,7 +98,7 @@ export async function readSettings(files: ModelFiles): Promise<Settings> {
     normEpsilon: json.rms_norm_eps ?? PUBLISHED.normEpsilon,
     weightsFile: json.moshi_name ?? 'model.safetensors',
     tokenizerFile: json.tokenizer_name ?? 'tokenizer_spm_32k_3.model',
-    mimiFile: json.mimi_name ?? 'tokenizer-e351c8d8-checkpoint125.safetensors',
+    mimiFile: json.mimi_name ?? KYUTAI_FILE,
     mimi: json.audio_encoder_config ?? undefined,
   };
 }

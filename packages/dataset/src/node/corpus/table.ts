@@ -4,7 +4,7 @@ import { parse } from 'csv-parse/sync';
 /** By the column's name, in lower case with underscores. */
 export type Row = Record<string, string>;
 
-export function parseRows(text: string, delimiter: string): string[][] {
+function parseRows(text: string, delimiter: string): string[][] {
   try {
     return parse(text, {
       delimiter,

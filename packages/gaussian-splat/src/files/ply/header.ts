@@ -72,7 +72,7 @@ export const numbered = (prefix: string, count: number): string[] =>
   Array.from({ length: count }, (_, i) => `${prefix}_${i}`);
 
 /** The `f_rest` names in the order of `Splats.harmonics`. Files hold all red, then green, then blue. */
-export function restNames(degree: number, storedDegree = degree): string[] {
+function restNames(degree: number, storedDegree = degree): string[] {
   const perChannel = (storedDegree + 1) ** 2 - 1;
   return Array.from(
     { length: 3 * ((degree + 1) ** 2 - 1) },
