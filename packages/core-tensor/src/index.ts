@@ -13,9 +13,12 @@ export { Tensor, type DType, type TensorData } from './tensor.js';
 
 export { elu, gelu, relu, sigmoid, silu, sqrt, tanh } from './ops/activation/activation.js';
 export { AdamW, type AdamWOptions } from './ops/adamw/adamw.js';
+export { addScaled } from './ops/add-scaled/add-scaled.js';
 export { add, div, floorDiv, mod, mul, sub } from './ops/arithmetic/arithmetic.js';
 export { attention, type AttentionOptions } from './ops/attention/attention.js';
 export { cast } from './ops/cast/cast.js';
+export { causalConv1d, type CausalConv1dOptions } from './ops/conv1d/causal.js';
+export { ConvHistory, type CausalLayer } from './ops/conv1d/history.js';
 export { conv1d, type Conv1dOptions } from './ops/conv1d/conv1d.js';
 export { ConvCache, type ConvCacheOptions } from './ops/conv-cache/conv-cache.js';
 export { crossEntropy, type CrossEntropyOptions } from './ops/cross-entropy/cross-entropy.js';
@@ -36,7 +39,7 @@ export {
   upsample,
 } from './ops/layout/layout.js';
 export { linear, matmul, type Band, type MatmulOptions } from './ops/matmul/matmul.js';
-export { nearestCode } from './ops/nearest-code/nearest-code.js';
+export { nearestCode, residualCodes } from './ops/nearest-code/nearest-code.js';
 export { loadMatrix, streamMatrix, type MatrixOptions } from './ops/packed/load.js';
 export { PackedMatrix } from './ops/packed/packed.js';
 export type { StoredRows } from './ops/packed/rows.js';

@@ -51,7 +51,7 @@ export function embedShaders(folder, locate = (path) => path) {
   const shaders = [];
   for (const file of filesIn(folder, '.wgsl')) {
     const code = expand(join(folder, file), locate)
-      .replace(/^[ \t]*\/\/ (#(?:if|else|endif)\b)/gm, '$1')
+      .replace(/^[ \t]*\/\/ (#(?:if|else|endif|unroll)\b)/gm, '$1')
       .replace(/[ \t]*\/\/.*/g, '');
     if (!code.includes('@compute')) continue;
     const name = basename(file, '.wgsl').replace(/-(\w)/g, (_, letter) => letter.toUpperCase());

@@ -1,17 +1,14 @@
 // The blocks of the diffusion transformer: RMSNorm, KQ-norm, RoPE, and modulation by the flow's time.
 import {
   add,
+  addScaled,
   attention,
+  layerNorm,
   Linear,
-  mean,
   Module,
-  mul,
-  reshape,
-  rmsNorm,
   RMSNorm,
   rope,
   slice,
-  sub,
   swiglu,
   type Initializer,
   type Tensor,
@@ -22,7 +19,8 @@ const NO_BIAS = { bias: false };
 /** Modulation starts at zero, so that a new block changes nothing. */
 export const ZEROS = { deviation: 0 };
 
-export const scaled = (x: Tensor, scale: Tensor): Tensor => mul(x, add(scale, 1));
+/** x times `1 + scale` */
+export const scaled = (x: Tensor, scale: Tensor): Tensor => addScaled(x, x, scale);
 
 /** KQ-norm as in Lumina-Next: across all heads together. */
 class LayerNorm extends Module {
@@ -36,8 +34,7 @@ class LayerNorm extends Module {
   }
 
   forward(x: Tensor): Tensor {
-    const centred = sub(x, reshape(mean(x, 2), [x.shape[0], x.shape[1], 1]));
-    return add(rmsNorm(centred, this.weight), this.bias);
+    return layerNorm(x, this.weight, this.bias);
   }
 }
 
@@ -117,7 +114,7 @@ class Branch extends Module {
     const width = x.shape[2];
     const modulation = this.modulation.forward(time);
     const [scale, gate] = [slice(modulation, 2, 0, width), slice(modulation, 2, width)];
-    return add(x, mul(this.layer.forward(scaled(this.norm.forward(x), scale), memory), gate));
+    return addScaled(x, this.layer.forward(scaled(this.norm.forward(x), scale), memory), gate);
   }
 }
 

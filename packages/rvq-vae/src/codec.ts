@@ -2,6 +2,7 @@ import {
   add,
   buffer,
   concat,
+  ConvHistory,
   decodeCheckpoint,
   div,
   embedding,
@@ -11,6 +12,7 @@ import {
   mul,
   recomputable,
   reshape,
+  residualCodes,
   scope,
   slice,
   smoothL1,
@@ -29,7 +31,7 @@ import {
   type CodecConfig,
   type Part,
 } from './config.js';
-import { Decoder, Encoder, History } from './network.js';
+import { Decoder, Encoder, type History } from './network.js';
 import { commit, Quantizer } from './quantizer.js';
 
 /** x [batch, frames, channels] with the channels that `indices` names, in that order. */
@@ -92,9 +94,7 @@ class PartCodec extends Module {
 
   encode(features: Tensor, history?: History): Tensor {
     const latent = this.encoder.run(this.normalise(features), history);
-    const [batch, steps, codeDim] = latent.shape;
-    const { codes } = this.quantizer.quantise(reshape(latent, [-1, codeDim]), this.part.stages);
-    return reshape(codes, [batch, steps, -1]);
+    return residualCodes(latent, this.quantizer.codebooks);
   }
 
   decode(codes: Tensor, history?: History): Tensor {
@@ -107,7 +107,7 @@ class PartCodec extends Module {
     const latents = pieces.map((features) =>
       scope(() => reshape(this.encoder.run(this.normalise(features)), [-1, this.config.codeDim])),
     );
-    const { totals } = this.quantizer.quantise(concat(latents, 0), stages, true);
+    const totals = this.quantizer.quantise(concat(latents, 0), stages, true);
     let end = 0;
     return latents.map(({ shape: [rows] }) => {
       end += rows;
@@ -185,18 +185,15 @@ export class Codec extends Module {
 
   /** What `encode` or `decode` must remember for pieces to give the same as a whole clip. */
   openHistory(direction: 'encoder' | 'decoder', batch = 1): History {
-    return new History(
-      this.codecs.map((codec) => codec[direction]),
-      batch,
-    );
+    const layers = this.codecs.flatMap((codec) => codec[direction].convolutions());
+    return new ConvHistory(this.device, layers, batch);
   }
 
   /** [batch, 2 * steps, featureWidth] -> int32 [batch, steps, codes] */
   encode(features: Tensor, history?: History): Tensor {
-    return concat(
-      this.codecs.map((codec) => codec.encode(features, history)),
-      2,
-    );
+    const codes = this.codecs.map((codec) => codec.encode(features, history));
+    history?.advance();
+    return concat(codes, 2);
   }
 
   /** int32 [batch, steps, codes] -> [batch, 2 * steps, featureWidth] */
@@ -205,6 +202,7 @@ export class Codec extends Module {
     const outputs = this.codecs.map((codec) =>
       codec.decode(slice(codes, 2, end, (end += codec.part.stages)), history),
     );
+    history?.advance();
     const uncoded = this.device.zeros([...outputs[0].shape.slice(0, 2), 1]);
     return pickChannels(concat([...outputs, uncoded], 2), this.assembly);
   }
@@ -219,10 +217,8 @@ export class Codec extends Module {
   /** The mean of the parts' losses. Given `stages`, this is a training step, and codes move. */
   loss(features: Tensor, stages?: readonly number[]): Tensor {
     return this.meanOverParts((codec, i) =>
-      codec.loss(
-        features,
-        (latent) =>
-          codec.quantizer.quantise(latent, stages?.[i] ?? codec.part.stages, !!stages).totals,
+      codec.loss(features, (latent) =>
+        codec.quantizer.quantise(latent, stages?.[i] ?? codec.part.stages, !!stages),
       ),
     );
   }

@@ -1,56 +1,37 @@
 // The convolutional encoder and decoder of one part. Both see only the past (DyaPlex D.3).
 import {
-  add,
-  concat,
+  causalConv1d,
   Conv1d,
-  copyInto,
   Module,
-  relu,
-  slice,
-  upsample,
+  type CausalConv1dOptions,
+  type ConvHistory,
   type Initializer,
   type Tensor,
 } from '@dyad/core-tensor';
 import type { CodecConfig } from './config.js';
 
-class CausalConv extends Conv1d {
-  /** The earlier input frames that an output needs. */
-  readonly reach: number;
+/** What `Codec.encode` or `Codec.decode` remembers of a stream. */
+export type History = ConvHistory;
 
-  constructor(init: Initializer, from: number, to: number, taps: number, dilation = 1, stride = 1) {
-    const reach = (taps - 1) * dilation + 1 - stride;
-    super(init, from, to, taps, { stride, dilation, padding: [reach, 0] });
-    this.reach = reach;
+class CausalConv extends Module {
+  /** [to, from, taps] */
+  readonly weight: Tensor;
+  readonly bias: Tensor | undefined;
+
+  constructor(
+    init: Initializer,
+    from: number,
+    to: number,
+    taps: number,
+    readonly dilation = 1,
+    readonly stride = 1,
+  ) {
+    super();
+    ({ weight: this.weight, bias: this.bias } = new Conv1d(init, from, to, taps));
   }
 
-  /** Without a history, the past is zeros. */
-  run(x: Tensor, history?: History): Tensor {
-    return history && this.reach ? this.forward(history.extend(this, x), 0) : this.forward(x);
-  }
-}
-
-/** The last input frames of each convolution: all that a stream remembers. */
-export class History {
-  private readonly tails = new Map<CausalConv, Tensor>();
-
-  constructor(networks: readonly (Encoder | Decoder)[], batch: number) {
-    for (const conv of networks.flatMap((network) => network.convolutions())) {
-      const { device, shape } = conv.weight;
-      if (conv.reach) this.tails.set(conv, device.zeros([batch, conv.reach, shape[1]]).keep());
-    }
-  }
-
-  /** Puts the remembered frames before `x`, and remembers the end of the two in their place. */
-  extend(conv: CausalConv, x: Tensor): Tensor {
-    const tail = this.tails.get(conv);
-    if (!tail) throw new Error('This history belongs to another network.');
-    const extended = concat([tail, x], 1);
-    copyInto(tail, slice(extended, 1, -conv.reach));
-    return extended;
-  }
-
-  dispose(): void {
-    for (const tail of this.tails.values()) tail.dispose();
+  run(x: Tensor, options: CausalConv1dOptions): Tensor {
+    return causalConv1d(x, this, options);
   }
 }
 
@@ -65,9 +46,12 @@ class ResidualUnit extends Module {
   }
 
   run(x: Tensor, history?: History): Tensor {
-    return add(x, this.conv2.run(relu(this.conv1.run(relu(x), history))));
+    const hidden = this.conv1.run(x, { history, reluBefore: true, reluAfter: true });
+    return this.conv2.run(hidden, { history, residual: x });
   }
 }
+
+const convolutionsOf = ({ conv1, conv2 }: ResidualUnit): CausalConv[] => [conv1, conv2];
 
 export class Encoder extends Module {
   readonly input: CausalConv;
@@ -85,13 +69,13 @@ export class Encoder extends Module {
 
   /** [batch, 2 * steps, channels] -> [batch, steps, codeDim] */
   run(frames: Tensor, history?: History): Tensor {
-    let x = this.down.run(relu(this.input.run(frames, history)), history);
+    let x = this.down.run(this.input.run(frames, { history, reluAfter: true }), { history });
     for (const unit of this.units) x = unit.run(x, history);
-    return this.output.run(x, history);
+    return this.output.run(x, { history });
   }
 
   convolutions(): CausalConv[] {
-    return [this.input, this.down, ...this.units.map(({ conv1 }) => conv1), this.output];
+    return [this.input, this.down, ...this.units.flatMap(convolutionsOf), this.output];
   }
 }
 
@@ -113,13 +97,13 @@ export class Decoder extends Module {
 
   /** [batch, steps, codeDim] -> [batch, 2 * steps, channels] */
   run(latent: Tensor, history?: History): Tensor {
-    let x = relu(this.input.run(latent, history));
+    let x = this.input.run(latent, { history, reluAfter: true });
     for (const unit of this.units) x = unit.run(x, history);
-    x = this.up.run(upsample(x, 2), history);
-    return this.output.run(relu(this.refine.run(x, history)), history);
+    x = this.up.run(x, { history, upsample: 2 });
+    return this.output.run(this.refine.run(x, { history, reluAfter: true }), { history });
   }
 
   convolutions(): CausalConv[] {
-    return [this.input, ...this.units.map(({ conv1 }) => conv1), this.up, this.refine, this.output];
+    return [this.input, ...this.units.flatMap(convolutionsOf), this.up, this.refine, this.output];
   }
 }

@@ -26,13 +26,6 @@ const DECAY = 0.99;
 /** A code is dead when it gets less than this much of an even share of the batch. */
 const DEAD_SHARE = 0.05;
 
-export interface Quantised {
-  /** For each stage, [rows, codeDim]: the sum of the codes chosen up to it. */
-  totals: Tensor[];
-  /** int32 [rows, stages] */
-  codes: Tensor;
-}
-
 /** The quantised rows, through which gradients pass straight to `latent`, and its pull towards them. */
 export function commit(
   latent: Tensor,
@@ -58,9 +51,11 @@ export class Quantizer extends Module {
     this.counts = buffer(device.zeros([stages, codebookSize]));
   }
 
-  /** Quantises [rows, codeDim] with the first `stages`; when `learning`, also moves their codes. */
-  quantise(latent: Tensor, stages: number, learning = false): Quantised {
-    const codes: Tensor[] = [];
+  /**
+   * For each of the first `stages`, [rows, codeDim]: the sum of the codes chosen up to it. When
+   * `learning`, this also moves their codes.
+   */
+  quantise(latent: Tensor, stages: number, learning = false): Tensor[] {
     const totals: Tensor[] = [];
     let total = latent.device.zeros(latent.shape);
     return noGradient(() => {
@@ -70,10 +65,9 @@ export class Quantizer extends Module {
         const book = this.book(stage);
         const nearest = nearestCode(residual, book);
         totals.push((total = add(total, embedding(book, nearest))));
-        codes.push(reshape(nearest, [-1, 1]));
         if (learning) this.follow(stage, residual, nearest);
       }
-      return { totals, codes: concat(codes, 1) };
+      return totals;
     });
   }
 

@@ -1,5 +1,6 @@
 import type { Call, Shader } from '../backend.js';
 import { COMPUTE_STAGE } from './flags.js';
+import { specialise } from './specialise.js';
 
 /** The room for one call's `Params`, which is WebGPU's alignment of uniform bindings. */
 export const SLOT_BYTES = 256;
@@ -27,22 +28,6 @@ export function encodeStep(pass: GPUComputePassEncoder, { pipeline, bindGroup, g
   pass.setPipeline(pipeline);
   pass.setBindGroup(0, bindGroup);
   pass.dispatchWorkgroups(grid[0], grid[1]);
-}
-
-/**
- * A real `override` cannot size a private array, so each becomes a `const`. Subgroup functions
- * are an error without their feature, even in dead code, so `#if subgroups` is settled here too.
- */
-function specialise(code: string, numbers: Call['numbers'], subgroups: boolean): string {
-  const enable = subgroups && code.includes('#if subgroups') ? 'enable subgroups;\n' : '';
-  return (enable + code)
-    .replace(
-      /^override (\w+): (\w+);/gm,
-      (_, name: string, type: string) => `const ${name}: ${type} = ${numbers[name]};`,
-    )
-    .replace(/#if subgroups([^#]*)(?:#else([^#]*))?#endif/g, (_, present: string, absent = '') =>
-      subgroups ? present : absent,
-    );
 }
 
 /** Compiles each shader once for each combination of its constants. */

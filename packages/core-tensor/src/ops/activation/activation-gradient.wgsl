@@ -1,5 +1,6 @@
-// One thread per element.
+// One thread per `Floats`.
 
+// #include ../shared/floats.wgsl
 // #include ../shared/grid.wgsl
 // #include functions.wgsl
 
@@ -8,13 +9,14 @@ struct Params {
 }
 
 @group(0) @binding(0) var<uniform> p: Params;
-@group(0) @binding(1) var<storage> x: array<f32>;
-@group(0) @binding(2) var<storage> dy: array<f32>;
-@group(0) @binding(3) var<storage, read_write> out: array<f32>;
+@group(0) @binding(1) var<storage> x: array<Floats>;
+@group(0) @binding(2) var<storage> dy: array<Floats>;
+@group(0) @binding(3) var<storage, read_write> out: array<Floats>;
 
 @compute @workgroup_size(THREADS)
 fn main(grid: Grid, @builtin(local_invocation_index) lane: u32) {
   let i = threadIndex(grid, lane);
   if (i >= p.size) { return; }
-  out[i] = dy[i] * slope(x[i]);
+  let quad = vec4f(x[i]);
+  out[i] = dy[i] * floatsOf(vec4f(slope(quad.x), slope(quad.y), slope(quad.z), slope(quad.w)));
 }

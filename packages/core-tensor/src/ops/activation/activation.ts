@@ -1,15 +1,14 @@
 import * as routines from '../../generated/routines.js';
 import * as shaders from '../../generated/shaders.js';
-import { dispatch, emptyLike, expectType, kernel, operation, threads } from '../../operation.js';
+import { emptyLike, expectType, kernel, operation } from '../../operation.js';
 import type { Tensor } from '../../tensor.js';
+import { dispatchElements } from '../shared/floats.js';
 
 const KINDS = { relu: 0, sigmoid: 1, silu: 2, tanh: 3, gelu: 4, elu: 5, sqrt: 6 };
 
-const forward = kernel(routines.activation, (args) =>
-  dispatch(shaders.activation, args, threads(args.size)),
-);
+const forward = kernel(routines.activation, (args) => dispatchElements(shaders.activation, args));
 const backward = kernel(routines.activationGradient, (args) =>
-  dispatch(shaders.activationGradient, args, threads(args.size)),
+  dispatchElements(shaders.activationGradient, args),
 );
 
 function activation(name: keyof typeof KINDS, x: Tensor): Tensor {

@@ -1,5 +1,6 @@
-// One thread per element.
+// One thread per `Floats`.
 
+// #include ../shared/floats.wgsl
 // #include ../shared/grid.wgsl
 // #include functions.wgsl
 
@@ -8,12 +9,13 @@ struct Params {
 }
 
 @group(0) @binding(0) var<uniform> p: Params;
-@group(0) @binding(1) var<storage> x: array<f32>;
-@group(0) @binding(2) var<storage, read_write> out: array<f32>;
+@group(0) @binding(1) var<storage> x: array<Floats>;
+@group(0) @binding(2) var<storage, read_write> out: array<Floats>;
 
 @compute @workgroup_size(THREADS)
 fn main(grid: Grid, @builtin(local_invocation_index) lane: u32) {
   let i = threadIndex(grid, lane);
   if (i >= p.size) { return; }
-  out[i] = value(x[i]);
+  let quad = vec4f(x[i]);
+  out[i] = floatsOf(vec4f(value(quad.x), value(quad.y), value(quad.z), value(quad.w)));
 }

@@ -2,16 +2,16 @@ import * as routines from '../../generated/routines.js';
 import * as shaders from '../../generated/shaders.js';
 import { expectSameTensors, readTensors, type HostTensors } from '../../files/host.js';
 import type { NamedTensors } from '../../gradients.js';
-import { dispatch, expectType, kernel, mismatch, threads, willOverwrite } from '../../operation.js';
+import { expectType, kernel, mismatch, willOverwrite } from '../../operation.js';
 import { scope } from '../../scope.js';
 import { sameShape } from '../../shape.js';
 import type { Tensor } from '../../tensor.js';
 import { sqrt } from '../activation/activation.js';
-import { concat } from '../layout/layout.js';
-import { squaredNorm, sum } from '../sum/sum.js';
+import { dispatchElements } from '../shared/floats.js';
+import { squaredNorm } from '../sum/sum.js';
 
 /** `out` is the parameter. */
-const update = kernel(routines.adamw, (args) => dispatch(shaders.adamw, args, threads(args.size)));
+const update = kernel(routines.adamw, (args) => dispatchElements(shaders.adamw, args));
 
 /** The defaults are PyTorch's. */
 export interface AdamWOptions {
@@ -78,14 +78,7 @@ export class AdamW {
     // The step count is a number on the host, which a replay would not advance.
     updates[0].gradient.device.expectRunning('AdamW');
     return scope(() => {
-      const norm = sqrt(
-        sum(
-          concat(
-            updates.map(({ gradient }) => squaredNorm(gradient)),
-            0,
-          ),
-        ),
-      );
+      const norm = sqrt(squaredNorm(updates.map(({ gradient }) => gradient)));
       for (const { name, gradient, slot } of updates) {
         const { parameter, mean, variance } = slot;
         willOverwrite('AdamW', parameter);

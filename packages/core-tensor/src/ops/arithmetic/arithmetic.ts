@@ -4,6 +4,7 @@ import { dispatch, expectType, kernel, mismatch, operation, threads } from '../.
 import { sameShape, sizeOf, type Shape } from '../../shape.js';
 import type { Tensor } from '../../tensor.js';
 import { broadcastTo, reshape } from '../layout/layout.js';
+import { floatsFor } from '../shared/floats.js';
 import { sum } from '../sum/sum.js';
 
 const KINDS = { add: 0, sub: 1, mul: 2, div: 3, floorDiv: 3, mod: 4 };
@@ -11,9 +12,11 @@ type Kind = keyof typeof KINDS;
 type Operand = Tensor | number;
 
 const KERNELS = {
-  float32: kernel(routines.arithmetic, (args) =>
-    dispatch(shaders.arithmetic, args, threads(args.size)),
-  ),
+  float32: kernel(routines.arithmetic, (args) => {
+    const { quads, width } = floatsFor(args.size, args.period);
+    const [size, period] = [args.size / width, args.period / width];
+    dispatch(shaders.arithmetic, { ...args, quads, size, period }, threads(size));
+  }),
   int32: kernel(routines.integerArithmetic, (args) =>
     dispatch(shaders.integerArithmetic, args, threads(args.size)),
   ),

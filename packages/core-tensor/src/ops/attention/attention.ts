@@ -8,41 +8,40 @@ import {
   kernel,
   mismatch,
   operation,
+  threads,
 } from '../../operation.js';
 import { sameShape } from '../../shape.js';
 import { activeTape } from '../../tape.js';
 import type { Tensor } from '../../tensor.js';
-import { mul } from '../arithmetic/arithmetic.js';
-import { concat, reshape } from '../layout/layout.js';
 import { formatOf, type FloatPrecision } from '../packed/precision.js';
 import { positionsFit } from '../rope/rope.js';
-import { sum } from '../sum/sum.js';
+import { floatsFor } from '../shared/floats.js';
 import { decode, decodes } from './decode.js';
+import { walkFor } from './walk.js';
 
 /** The scratch space of both back ends is sized for these. */
 const MAX_HEAD_DIM = 256;
 const MAX_HEADS = 256;
-/** The rows of a workgroup in the tiled shaders. */
-const TILE_ROWS = 32;
 const NO_WINDOW = 2 ** 31 - 1;
 
-const tilesOf = (length: number): number => Math.ceil(length / TILE_ROWS);
+const tiled = kernel(routines.attention, (args) => {
+  const walk = walkFor(args.q.device, args.batch * args.heads, args.queries, args.headDim);
+  dispatch(shaders.attention, { ...args, ...walk }, walk.groups);
+});
 
-const tiled = kernel(routines.attention, (args) =>
-  dispatch(shaders.attention, args, args.batch * args.heads * tilesOf(args.queries)),
-);
+const summarise = kernel(routines.attentionStatistics, (args) => {
+  const { quads } = floatsFor(args.headDim);
+  dispatch(shaders.attentionStatistics, { ...args, quads }, threads(args.rows));
+});
 
-/** `out` is the gradient of the queries. On the GPU each row has one writer, so there are two passes. */
+/** `out` is the gradient of the queries. On the GPU each row has one writer, so each input takes a pass. */
 const backward = kernel(routines.attentionGradient, (args) => {
-  const { batch, heads, keyHeads, queries, keys } = args;
+  const { batch, heads, keyHeads, queries, keys, headDim } = args;
   const format = formatOf('f32');
-  dispatch(shaders.attentionQueryGradient, { ...args, format }, batch * heads * tilesOf(queries));
-  for (const [ofValues, out] of [args.dk, args.dv].entries()) {
-    dispatch(
-      shaders.attentionKeyGradient,
-      { ...args, format, out, ofValues },
-      batch * keyHeads * tilesOf(keys),
-    );
+  for (const [input, out] of [args.out, args.dk, args.dv].entries()) {
+    const [planes, count] = input === 0 ? [batch * heads, queries] : [batch * keyHeads, keys];
+    const walk = walkFor(out.device, planes, count, headDim);
+    dispatch(shaders.attentionGradient, { ...args, ...walk, format, input, out }, walk.groups);
   }
 });
 
@@ -177,9 +176,9 @@ export function attendStored(
           throw new Error(
             `attention: no gradient passes a cache in ${precision}; train with one in f32.`,
           );
-        const deltas = sum(reshape(mul(dy, y), [batch, queries, heads, headDim, 1]), 3);
-        // One tensor for both, because a shader may bind only eight.
-        const statistics = concat([logSums, deltas], -1);
+        // One tensor for both numbers of a row, because a shader may bind only eight.
+        const out = device.empty([batch, queries, heads, 2]);
+        const statistics = summarise({ logSums, y, dy, out, rows: logSums.size, headDim });
         const [dk, dv] = [emptyLike(k), emptyLike(v)];
         const dq = backward({ ...args, dy, statistics, dk, dv, out: emptyLike(q) });
         return { q: () => dq, k: () => dk, v: () => dv, queryPositions: null, keyPositions: null };

@@ -1,66 +1,58 @@
-// Attention for many queries. One workgroup takes 32 queries of one head through the tiles of keys
-// that they can see. Thread i < 32 keeps the running maximum and sum of query i.
+// Attention for many queries. A workgroup holds some queries of one head, and each keeps a running
+// softmax of the keys that pass.
 
-// #include tiles.wgsl
+// #include walk.wgsl
 
-@group(0) @binding(6) var<storage, read_write> out: array<f32>;
+@group(0) @binding(6) var<storage, read_write> out: array<Floats>;
 @group(0) @binding(7) var<storage, read_write> logSums: array<f32>;
 
-var<workgroup> rowFactors: array<f32, TILE>;
-
-fn fetch(source: u32, index: u32) -> f32 {
-  return fetchInput(source, index);
+fn fetch(source: u32, at: vec4u) -> FourFloats {
+  return fetchInput(source, at);
 }
 
-// Multiplies each query's outputs by the factor that its thread gives.
-fn rescale(lane: u32, factor: f32) {
-  workgroupBarrier();
-  if (lane < TILE) { rowFactors[lane] = factor; }
-  workgroupBarrier();
-  for (var chunk = 0u; chunk < CHUNKS; chunk++) {
-    for (var i = 0u; i < 4; i++) { outputs[chunk][i] *= rowFactors[cornerOf(lane).x + i]; }
-  }
-}
-
-@compute @workgroup_size(THREADS)
+@compute @workgroup_size(GROUP)
 fn main(grid: Grid, @builtin(local_invocation_index) lane: u32) {
-  let tiles = ceilDiv(p.queries, TILE);
-  let plane = groupIndex(grid) / tiles;
-  if (plane >= p.batch * p.heads) { return; }
-  var tile = Tile(plane / p.heads, plane % p.heads, groupIndex(grid) % tiles * TILE, 0);
-  let corner = cornerOf(lane);
-  var largest = LOWEST;
-  var total = 0.0;
+  let planes = p.batch * p.heads;
+  if (groupIndex(grid) >= planes * ceilDiv(p.queries, HELD)) { return; }
+  let batch = groupIndex(grid) % planes / p.heads;
+  let head = groupIndex(grid) % p.heads;
+  let queries = querySide(batch, head);
+  let keys = keySide(batch, head / (p.heads / p.keyHeads));
+  let seat = seatOf(grid, lane, planes, p.queries);
+  let positions = heldPositions(queries, seat);
+  let scale = p.scale;
 
-  for (; tile.left < p.keys; tile.left += TILE) {
-    let visible = visibility(lane, tile);
-    if (groupMax(lane, f32(visible)) == 0) { continue; }
-    let scores = tileProduct(lane, queryLines(Q, tile), keyLines(K, tile), headDim) * p.scale;
-    for (var n = 0u; n < 16; n++) {
-      let score = select(LOWEST, scores[n / 4][n % 4], extractBits(visible, n, 1) == 1);
-      weights[(corner.x + n / 4) * PITCH + corner.y + n % 4] = score;
-    }
-    workgroupBarrier();
+  var held = hold(Q, queries, seat);
+  var sums = Held();
+  // The highest score so far, and the sum of the weights beside it.
+  var softmax: array<vec2f, rows>;
+  // #unroll
+  for (var r = 0u; r < rows; r++) { softmax[r] = vec2f(LOWEST, 0); }
 
-    let previous = largest;
-    if (lane < TILE) {
-      let start = lane * PITCH;
-      for (var j = start; j < start + TILE; j++) { largest = max(largest, weights[j]); }
-      total *= decay(previous - largest);
-      for (var j = start; j < start + TILE; j++) {
-        weights[j] = select(decay(weights[j] - largest), 0.0, weights[j] == LOWEST);
-        total += weights[j];
-      }
+  let met = stretchMet(queries, keys, seat);
+  for (var first = met.x; first < met.y; first += 4) {
+    let four = fourFrom(keys, seat, first, met.x, vec2u(K, V));
+    var weights = products(&held, K, four, seat);
+    // #unroll
+    for (var r = 0u; r < rows; r++) {
+      let visible = meets(queries, positions[r], four.positions);
+      let scores = select(vec4f(LOWEST), weights[r] * scale, visible);
+      let largest = max(max(max(scores.x, scores.y), max(scores.z, scores.w)), softmax[r].x);
+      let shrink = decay(softmax[r].x - largest);
+      weights[r] = weightsOf(scores - largest, visible);
+      softmax[r] = vec2f(largest, softmax[r].y * shrink + dot(weights[r], vec4f(1)));
+      // #unroll
+      for (var i = 0u; i < share; i++) { sums[r][i] *= shrink; }
     }
-    rescale(lane, decay(previous - largest));
-    accumulate(lane, false, keyLines(V, tile));
+    addWeighted(&sums, V, four, weights);
   }
 
-  rescale(lane, select(1 / total, 0.0, total == 0));
-  let rows = queryLines(Q, tile);
-  storeOutputs(lane, rows);
-  if (lane < rows.count) {
-    let row = queryRow(tile.batch, tile.top + lane, tile.head);
-    logSums[row] = select(largest + log(total), 0.0, total == 0);
+  // #unroll
+  for (var r = 0u; r < rows; r++) {
+    let total = softmax[r].y;
+    storeRow(queries, seat, r, sums[r], select(1 / total, 0.0, total == 0));
+    if (seat.part == 0 && seat.first + r < queries.count) {
+      logSums[rowOf(queries, seat.first + r)] = select(softmax[r].x + log(total), 0.0, total == 0);
+    }
   }
 }

@@ -1,12 +1,11 @@
-// What the attention shaders read: q [batch, queries, heads, headDim], and k and v
+// What attention for many queries reads: q [batch, queries, heads, headDim], and k and v
 // [batch, keys, keyHeads, headDim] as floats of the given format.
 
+// #include ../shared/floats.wgsl
 // #include ../shared/grid.wgsl
 // #include ../shared/halves.wgsl
 // #include ../shared/math.wgsl
-// #include ../shared/reduce.wgsl
 
-override headDim: u32;
 override format: u32;
 
 struct Params {
@@ -21,37 +20,90 @@ struct Params {
   window: i32,
 }
 
+// #if format
+// #if quads
+alias Stored = vec2u;
+// #else
+alias Stored = u32;
+// #endif
+// #else
+alias Stored = Floats;
+// #endif
+
 @group(0) @binding(0) var<uniform> p: Params;
-@group(0) @binding(1) var<storage> q: array<f32>;
-@group(0) @binding(2) var<storage> k: array<u32>;
-@group(0) @binding(3) var<storage> v: array<u32>;
+@group(0) @binding(1) var<storage> q: array<Floats>;
+@group(0) @binding(2) var<storage> k: array<Stored>;
+@group(0) @binding(3) var<storage> v: array<Stored>;
 @group(0) @binding(4) var<storage> queryPositions: array<i32>;
 @group(0) @binding(5) var<storage> keyPositions: array<i32>;
 
-fn keyAt(index: u32) -> f32 {
-  if (format == F32) { return bitcast<f32>(k[index]); }
-  return halfOf(format, k[index / 2], index);
+const Q = 0u;
+const K = 1u;
+const V = 2u;
+
+alias FourFloats = array<Floats, 4>;
+
+// #if format
+fn expand(words: Stored, index: u32) -> Floats {
+  // #if quads
+  return vec4f(widen(format, words.x), widen(format, words.y));
+  // #else
+  return halfOf(format, words, index);
+  // #endif
+}
+// #endif
+
+// Four at a time, since a software adapter is slow to compile many choices of source.
+fn fetchInput(source: u32, at: vec4u) -> FourFloats {
+  if (source == Q) { return array(q[at.x], q[at.y], q[at.z], q[at.w]); }
+  // Lone halves lie two to a word.
+  let i = at >> vec4u(u32(format != F32 && quads == 0));
+  var four: array<Stored, 4>;
+  if (source == K) {
+    four = array(k[i.x], k[i.y], k[i.z], k[i.w]);
+  } else {
+    four = array(v[i.x], v[i.y], v[i.z], v[i.w]);
+  }
+  // #if format
+  return array(expand(four[0], at.x), expand(four[1], at.y), expand(four[2], at.z), expand(four[3], at.w));
+  // #else
+  return four;
+  // #endif
 }
 
-fn valueAt(index: u32) -> f32 {
-  if (format == F32) { return bitcast<f32>(v[index]); }
-  return halfOf(format, v[index / 2], index);
+// One head's queries, or its keys: where they lie, in rows of `headDim`, and where their positions do.
+struct Side {
+  isKeys: bool,
+  count: u32,
+  firstRow: u32,
+  pitch: u32,
+  firstPosition: u32,
 }
 
-// A window of 0 means no mask.
-fn sees(batch: u32, query: u32, key: u32) -> bool {
-  if (query >= p.queries || key >= p.keys) { return false; }
-  if (p.window == 0) { return true; }
-  let now = queryPositions[batch * p.queryPositionStride + query];
-  let then = keyPositions[batch * p.keyPositionStride + key];
-  return then >= 0 && then <= now && now - then < p.window;
+fn querySide(batch: u32, head: u32) -> Side {
+  return Side(false, p.queries, batch * p.queries * p.heads + head, p.heads, batch * p.queryPositionStride);
 }
 
-fn queryRow(batch: u32, query: u32, head: u32) -> u32 {
-  return (batch * p.queries + query) * p.heads + head;
+fn keySide(batch: u32, head: u32) -> Side {
+  return Side(true, p.keys, batch * p.keys * p.keyHeads + head, p.keyHeads, batch * p.keyPositionStride);
 }
 
-// The row of the key that serves a query head.
-fn keyRow(batch: u32, key: u32, head: u32) -> u32 {
-  return (batch * p.keys + key) * p.keyHeads + head / (p.heads / p.keyHeads);
+// Past the last row, that one stands in.
+fn rowOf(side: Side, index: u32) -> u32 {
+  return side.firstRow + min(index, side.count - 1) * side.pitch;
+}
+
+// Negative past the end, which hides it. A window of 0 means no mask, so all stand together.
+fn positionOf(side: Side, index: u32) -> i32 {
+  if (index >= side.count) { return -1; }
+  if (p.window == 0) { return 0; }
+  if (side.isKeys) { return keyPositions[side.firstPosition + index]; }
+  return queryPositions[side.firstPosition + index];
+}
+
+// Whether the query sees the key, for a position on this side and four on the other.
+fn meets(side: Side, position: i32, others: vec4i) -> vec4<bool> {
+  let now = select(vec4i(position), others, side.isKeys);
+  let then = select(others, vec4i(position), side.isKeys);
+  return (then >= vec4i()) & (then <= now) & (now - then < vec4i(max(p.window, 1)));
 }

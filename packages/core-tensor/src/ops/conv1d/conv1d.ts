@@ -14,10 +14,12 @@ import { scope } from '../../scope.js';
 import type { Tensor } from '../../tensor.js';
 import { reshape } from '../layout/layout.js';
 import { linear } from '../matmul/matmul.js';
+import { floatsFor } from '../shared/floats.js';
 
-const unfold = kernel(routines.unfold, (args) =>
-  dispatch(shaders.unfold, args, threads(args.out.size)),
-);
+const unfold = kernel(routines.unfold, (args) => {
+  const { quads, width } = floatsFor(args.channels * args.taps);
+  dispatch(shaders.unfold, { ...args, quads }, threads(args.out.size / width));
+});
 const fold = kernel(routines.fold, (args) => dispatch(shaders.fold, args, threads(args.out.size)));
 
 export interface Conv1dOptions {
@@ -64,16 +66,19 @@ export function conv1d(
   }
   const frames = Math.floor((left + time + right - span) / stride) + 1;
   const geometry = { batch, time, channels, frames, taps, stride, dilation, left };
+  const pointwise = taps === 1 && stride === 1 && frames === time;
   return scope(() => {
-    const patches = operation(
-      'conv1d',
-      { x },
-      {
-        forward: () =>
-          unfold({ ...geometry, x, out: x.device.empty([batch, frames, channels * taps]) }),
-        gradient: (dy) => ({ x: () => fold({ ...geometry, dy, out: emptyLike(x) }) }),
-      },
-    );
+    const patches = pointwise
+      ? x
+      : operation(
+          'conv1d',
+          { x },
+          {
+            forward: () =>
+              unfold({ ...geometry, x, out: x.device.empty([batch, frames, channels * taps]) }),
+            gradient: (dy) => ({ x: () => fold({ ...geometry, dy, out: emptyLike(x) }) }),
+          },
+        );
     return linear(patches, reshape(weight, [outputs, channels * taps]), bias);
   });
 }

@@ -14,10 +14,12 @@ import { asRows, sameShape } from '../../shape.js';
 import type { Tensor } from '../../tensor.js';
 import { broadcastTo } from '../layout/layout.js';
 import { reduceLoss, type LossOptions } from '../shared/reduce-loss.js';
+import { teamsFor } from '../shared/rows.js';
 
-const forward = kernel(routines.crossEntropy, (args) =>
-  dispatch(shaders.crossEntropy, args, args.rows),
-);
+const forward = kernel(routines.crossEntropy, (args) => {
+  const { team, groups } = teamsFor(args.out.device, args.rows, args.width);
+  dispatch(shaders.crossEntropy, { ...args, team }, groups);
+});
 const backward = kernel(routines.crossEntropyGradient, (args) =>
   dispatch(shaders.crossEntropyGradient, args, threads(args.out.size)),
 );

@@ -1,9 +1,8 @@
 // logits [rows, width] -> each row's loss, and the logarithm of its softmax's denominator.
-// One workgroup per row. Negative targets and bands read as huge ones.
+// One team per row. Negative targets and bands read as huge ones.
 
-// #include ../shared/grid.wgsl
 // #include ../shared/math.wgsl
-// #include ../shared/reduce.wgsl
+// #include ../shared/rows.wgsl
 // #include ../shared/faults.wgsl
 
 struct Params {
@@ -20,31 +19,33 @@ struct Params {
 @group(0) @binding(6) var<storage, read_write> logSums: array<f32>;
 @group(0) @binding(7) var<storage, read_write> fault: atomic<u32>;
 
-@compute @workgroup_size(THREADS)
+@compute @workgroup_size(GROUP)
 fn main(grid: Grid, @builtin(local_invocation_index) lane: u32) {
-  let row = groupIndex(grid);
-  if (row >= p.rows) { return; }
-  let band = bands[row];
-  let valid = band.x <= targets[row] && targets[row] < band.y && band.y <= p.width;
-  if (weights[row] == 0 || !valid) {
-    if (lane == 0) { out[row] = 0; }
-    if (weights[row] != 0) { atomicStore(&fault, FAULT_TARGET); }
-    return;
+  let row = rowOf(grid, lane, p.rows, p.width);
+  // A row that does not count has an empty band.
+  var band = vec2u();
+  if (row.index < p.rows && weights[row.index] != 0) {
+    band = bands[row.index];
+    if (targets[row.index] < band.x || band.y <= targets[row.index] || band.y > p.width) {
+      atomicStore(&fault, FAULT_TARGET);
+      band = vec2u();
+    }
   }
 
-  let start = row * p.width;
   var largest = LOWEST;
-  for (var i = band.x + lane; i < band.y; i += THREADS) {
-    largest = max(largest, logits[start + i]);
+  for (var i = band.x + row.first; i < band.y; i += team) {
+    largest = max(largest, logits[row.start + i]);
   }
-  largest = groupMax(lane, largest);
+  largest = teamMax(lane, vec4f(largest)).x;
   var total = 0.0;
-  for (var i = band.x + lane; i < band.y; i += THREADS) {
-    total += decay(logits[start + i] - largest);
+  for (var i = band.x + row.first; i < band.y; i += team) {
+    total += decay(logits[row.start + i] - largest);
   }
-  let logSum = log(groupSum(lane, total));
-  if (lane == 0) {
-    logSums[row] = largest + logSum;
-    out[row] = largest - logits[start + targets[row]] + logSum;
-  }
+  total = teamSum(lane, vec4f(total)).x;
+
+  if (row.index >= p.rows || row.first != 0) { return; }
+  out[row.index] = 0;
+  if (band.y == 0) { return; }
+  logSums[row.index] = largest + log(total);
+  out[row.index] = largest - logits[row.start + targets[row.index]] + log(total);
 }

@@ -1,7 +1,6 @@
-// x [rows, width], weight and bias [width]. One workgroup per row.
+// x [rows, width], weight and bias [width]. One team per row.
 
-// #include ../shared/grid.wgsl
-// #include ../shared/reduce.wgsl
+// #include ../shared/moments.wgsl
 
 struct Params {
   rows: u32,
@@ -10,28 +9,17 @@ struct Params {
 }
 
 @group(0) @binding(0) var<uniform> p: Params;
-@group(0) @binding(1) var<storage> x: array<f32>;
-@group(0) @binding(2) var<storage> weight: array<f32>;
-@group(0) @binding(3) var<storage> bias: array<f32>;
-@group(0) @binding(4) var<storage, read_write> out: array<f32>;
+@group(0) @binding(1) var<storage> x: array<Floats>;
+@group(0) @binding(2) var<storage> weight: array<Floats>;
+@group(0) @binding(3) var<storage> bias: array<Floats>;
+@group(0) @binding(4) var<storage, read_write> out: array<Floats>;
 
-@compute @workgroup_size(THREADS)
+@compute @workgroup_size(GROUP)
 fn main(grid: Grid, @builtin(local_invocation_index) lane: u32) {
-  let row = groupIndex(grid);
-  if (row >= p.rows) { return; }
-  let start = row * p.width;
-  var total = 0.0;
-  for (var i = lane; i < p.width; i += THREADS) { total += x[start + i]; }
-  let mean = groupSum(lane, total) / f32(p.width);
-
-  var squares = 0.0;
-  for (var i = lane; i < p.width; i += THREADS) {
-    let centred = x[start + i] - mean;
-    squares += centred * centred;
-  }
-  let scale = inverseSqrt(groupSum(lane, squares) / f32(p.width) + p.epsilon);
-
-  for (var i = lane; i < p.width; i += THREADS) {
-    out[start + i] = (x[start + i] - mean) * scale * weight[i] + bias[i];
+  let row = rowOf(grid, lane, p.rows, p.width);
+  let centre = centreOf(row, lane);
+  let scale = scaleOf(row, lane, centre);
+  for (var i = row.first; i < row.end; i += team) {
+    out[row.start + i] = (x[row.start + i] - centre) * scale * weight[i] + bias[i];
   }
 }

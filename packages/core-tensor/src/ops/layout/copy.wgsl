@@ -1,7 +1,15 @@
 // Copies [outer, rows, columns] runs of `inner` words, from strides to a dense block.
-// One thread per word.
+// With `quads` a word is 16 bytes, in which all sizes count. One thread per word.
 
 // #include ../shared/grid.wgsl
+
+override quads: u32;
+
+// #if quads
+alias Word = vec4u;
+// #else
+alias Word = u32;
+// #endif
 
 struct Params {
   outer: u32,
@@ -17,8 +25,8 @@ struct Params {
 }
 
 @group(0) @binding(0) var<uniform> p: Params;
-@group(0) @binding(1) var<storage> x: array<u32>;
-@group(0) @binding(2) var<storage, read_write> out: array<u32>;
+@group(0) @binding(1) var<storage> x: array<Word>;
+@group(0) @binding(2) var<storage, read_write> out: array<Word>;
 
 @compute @workgroup_size(THREADS)
 fn main(grid: Grid, @builtin(local_invocation_index) lane: u32) {

@@ -11,11 +11,18 @@ import {
 } from '../../operation.js';
 import { resolveAxis, sameShape, sizeOf, splitAt, type Shape } from '../../shape.js';
 import { Tensor } from '../../tensor.js';
+import { floatsFor } from '../shared/floats.js';
 import { sum } from '../sum/sum.js';
 
-const copyKernel = kernel(routines.copy, (args) =>
-  dispatch(shaders.copy, args, threads(args.outer * args.rows * args.columns * args.inner)),
-);
+/** The arguments of `copy` that count elements. */
+const SPANS = ['inner', 'xOffset', 'xOuter', 'xRow', 'xColumn', 'outOffset', 'outOuter'] as const;
+
+const copyKernel = kernel(routines.copy, (args) => {
+  const { quads, width } = floatsFor(...SPANS.map((name) => args[name]));
+  const words = { ...args, quads };
+  for (const name of SPANS) words[name] /= width;
+  dispatch(shaders.copy, words, threads(words.outer * words.rows * words.columns * words.inner));
+});
 
 /** `outer` runs of `inner` elements, read and written from the start of each tensor. */
 const RUNS = {

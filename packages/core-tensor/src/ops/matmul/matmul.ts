@@ -1,21 +1,17 @@
 import * as routines from '../../generated/routines.js';
-import * as shaders from '../../generated/shaders.js';
-import { dispatch, expectType, kernel, mismatch, operation } from '../../operation.js';
+import { expectType, kernel, mismatch, operation } from '../../operation.js';
 import { asRows, sameShape, sizeOf } from '../../shape.js';
 import { Tensor } from '../../tensor.js';
 import { concat, reshape } from '../layout/layout.js';
 import type { PackedMatrix } from '../packed/packed.js';
 import { dispatchMatvec, floatRows, GPU_MATVEC_ROWS } from '../project/matvec.js';
 import { sum } from '../sum/sum.js';
+import { dispatchTiles } from './tiles.js';
 
-/** The side of the output tile of `matmul.wgsl`. */
-const TILE = 32;
 /** Up to this many rows, a tile would be mostly empty, or its packing would not pay. */
-const MATVEC_ROWS = { webgpu: GPU_MATVEC_ROWS, wasm: 16 };
+const MATVEC_ROWS = { webgpu: GPU_MATVEC_ROWS, wasm: 32 };
 
-const tiled = kernel(routines.matmul, (args) =>
-  dispatch(shaders.matmul, args, args.batch * Math.ceil(args.m / TILE) * Math.ceil(args.n / TILE)),
-);
+const tiled = kernel(routines.matmul, dispatchTiles);
 const matvec = kernel(routines.matvec, ({ a, b, out, m, n, k, bOffset, bias, biasOffset }) =>
   dispatchMatvec({
     ...floatRows(b, k, bOffset / k),

@@ -1,4 +1,4 @@
-import { nearestCode } from '@dyad/core-tensor';
+import { nearestCode, residualCodes } from '@dyad/core-tensor';
 import { constants, range, total, type Input, type Case } from '@dyad/core-tensor/testing';
 
 function search(name: string, x: Input, codebook: Input): Case {
@@ -19,6 +19,31 @@ function search(name: string, x: Input, codebook: Input): Case {
   };
 }
 
+/** Later codebooks are finer, as trained ones are. */
+function stages(rows: number, count: number, codes: number, width: number): Case {
+  const finer = (i: number, random: number) =>
+    (2 * random - 1) / 2 ** Math.floor(i / (codes * width));
+  return {
+    name: `${count} stages of ${codes} codes of ${width}`,
+    inputs: { x: constants([rows, width]), codebooks: constants([count, codes, width], finer) },
+    shape: [rows, count],
+    run: ({ x, codebooks }) => residualCodes(x, codebooks),
+    reference: ({ x, codebooks }) =>
+      range(rows).flatMap((row) => {
+        let rest = x.slice(row * width, (row + 1) * width);
+        return range(count).map((stage) => {
+          const left = range(codes).map((code) =>
+            rest.map((value, i) => value - codebooks[(stage * codes + code) * width + i]),
+          );
+          const distances = left.map((values) => Math.hypot(...values));
+          const nearest = distances.indexOf(Math.min(...distances));
+          rest = left[nearest];
+          return nearest;
+        });
+      }),
+  };
+}
+
 const farOut = (_: number, random: number) => 10_000 + random;
 
 export const cases: Case[] = [
@@ -35,4 +60,6 @@ export const cases: Case[] = [
     constants([2, 1], [5, 2]),
     constants([200, 1], (i) => i % 7),
   ),
+  stages(7, 3, 5, 3),
+  stages(2, 6, 300, 24),
 ];

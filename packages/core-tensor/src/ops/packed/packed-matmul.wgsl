@@ -1,59 +1,48 @@
-// The product for many rows. One workgroup per tile of 32 rows by 64 outputs, a block of depth at a
-// time: each thread expands one output's block into workgroup memory, and sums 4 x 8 outputs.
+// The product for many rows: x [m, blocks * 32] times the transpose of n packed rows from
+// `firstRow`, into out [m, pitch] from column `firstOutput`. One workgroup per tile.
 
-// #include product.wgsl
+// #include expand.wgsl
+// #include ../shared/tile.wgsl
 
-const ROWS = 32u;
-
-// [8 quads, ROWS + 1] and [8 quads, THREADS]. The padding spreads a row over the memory banks.
-var<workgroup> inputs: array<array<vec4f, ROWS + 1>, 8>;
-var<workgroup> weights: array<array<vec4f, THREADS>, 8>;
-
-fn fourRows(quad: u32, first: u32) -> mat4x4f {
-  let line = &inputs[quad];
-  return mat4x4f((*line)[first], (*line)[first + 1], (*line)[first + 2], (*line)[first + 3]);
+struct Params {
+  m: u32,
+  n: u32,
+  blocks: u32,
+  firstRow: u32,
+  pitch: u32,
+  firstOutput: u32,
 }
 
-// A quad of four outputs that lie eight apart, so that neighbouring threads read neighbours.
-fn fourOutputs(quad: u32, first: u32) -> mat4x4f {
-  let line = &weights[quad];
-  return mat4x4f((*line)[first], (*line)[first + 8], (*line)[first + 16], (*line)[first + 24]);
+@group(0) @binding(0) var<uniform> p: Params;
+@group(0) @binding(3) var<storage> x: array<vec4f>;
+@group(0) @binding(4) var<storage, read_write> out: array<f32>;
+
+// Past the last row or output, that one stands in.
+fn fourFrom(first: u32, count: u32) -> vec4u {
+  return min(first + vec4u(0, 1, 2, 3), vec4u(count - 1));
 }
 
-@compute @workgroup_size(THREADS)
+fn leftBlock(row: u32, depth: u32) -> mat4x4f {
+  let at = fourFrom(row, p.m) * p.blocks * (BLOCK / 4) + (depth >> 2);
+  return transpose(mat4x4f(x[at.x], x[at.y], x[at.z], x[at.w]));
+}
+
+fn rightBlock(output: u32, depth: u32) -> mat4x4f {
+  let quad = depth >> 2;
+  let at = (p.firstRow + fourFrom(output, p.n)) * p.blocks * VECTORS + quad / QUADS;
+  var block: mat4x4f;
+  // #unroll
+  for (var i = 0u; i < 4; i++) { block[i] = quadOf(vectorAt(at[i]), quad % QUADS); }
+  return transpose(block);
+}
+
+fn store(tile: Tile, row: u32, output: u32, quad: vec4f) {
+  let start = row * p.pitch + p.firstOutput + output;
+  for (var i = 0u; i < min(4, p.n - output); i++) { out[start + i] = quad[i]; }
+}
+
+@compute @workgroup_size(GROUP)
 fn main(grid: Grid, @builtin(local_invocation_index) lane: u32) {
-  // Rows vary fastest, so that workgroups which share weights run together.
-  let down = ceilDiv(p.m, ROWS);
-  let top = groupIndex(grid) % down * ROWS;
-  let left = groupIndex(grid) / down * THREADS;
-  if (left >= p.n) { return; }
-  let row = lane / 8 * 4;
-  let column = lane % 8;
-
-  // As [row][output], for the tile's first 32 outputs and its last.
-  var near = mat4x4f();
-  var far = mat4x4f();
-  for (var block = 0u; block < p.blocks; block++) {
-    for (var i = 0u; i < VECTORS; i++) {
-      let vector = vectorAt(weightsOf(left + lane) + block * VECTORS + i);
-      for (var n = 0u; n < QUADS; n++) { weights[i * QUADS + n][lane] = quadOf(vector, n); }
-    }
-    for (var i = row; i < row + 4; i++) {
-      inputs[column][i] = x[(min(top + i, p.m - 1) * p.blocks + block) * 8 + column];
-    }
-    workgroupBarrier();
-    for (var quad = 0u; quad < 8; quad++) {
-      let rows = fourRows(quad, row);
-      near += transpose(fourOutputs(quad, column)) * rows;
-      far += transpose(fourOutputs(quad, column + 32)) * rows;
-    }
-    workgroupBarrier();
-  }
-
-  for (var i = 0u; i < 4; i++) {
-    for (var j = 0u; j < 4; j++) {
-      store(top + row + i, left + column + 8 * j, near[i][j]);
-      store(top + row + i, left + column + 8 * j + 32, far[i][j]);
-    }
-  }
+  let tile = tileOf(grid, p.m, p.n, p.blocks * BLOCK);
+  if (tile.plane == 0) { multiply(tile, lane, p.m, p.n); }
 }

@@ -10,13 +10,12 @@ import { add } from '../arithmetic/arithmetic.js';
 import { concat, copyInto, reshape, slice } from '../layout/layout.js';
 import { matmul, type Band } from '../matmul/matmul.js';
 import { dispatchMatvec, GPU_MATVEC_ROWS, type WeightRows } from '../project/matvec.js';
+import { tilingFor } from '../shared/tile.js';
 import { BLOCK, BLOCK_WORDS, formatOf, type Precision } from './precision.js';
 import { countValues, rowsPerPiece, upload, type Rows } from './rows.js';
 
-/** The tile of `packed-matmul.wgsl`. */
-const TILE = { rows: 32, outputs: 64 };
 /** Up to this many rows, expanding the weights again for each is quicker than a tile. */
-const MATVEC_ROWS = { webgpu: GPU_MATVEC_ROWS, wasm: 2 };
+const MATVEC_ROWS = { webgpu: GPU_MATVEC_ROWS, wasm: 32 };
 /** Smaller parts find room more easily, whatever a binding may hold. */
 const MAX_PART_BYTES = 256 * 2 ** 20;
 
@@ -32,13 +31,10 @@ const gather = /* @__PURE__ */ kernel(routines.packedGather, (args) =>
 const matvec = /* @__PURE__ */ kernel(routines.packedMatvec, (args) =>
   dispatchMatvec({ ...args, vectors: vectorsOf(args.words) }),
 );
-const tiled = /* @__PURE__ */ kernel(routines.packedMatmul, (args) =>
-  dispatch(
-    shaders.packedMatmul,
-    args,
-    Math.ceil(args.m / TILE.rows) * Math.ceil(args.n / TILE.outputs),
-  ),
-);
+const tiled = /* @__PURE__ */ kernel(routines.packedMatmul, (args) => {
+  const tiling = tilingFor(args.out.device, 1, args.m, args.n);
+  dispatch(shaders.packedMatmul, { ...args, ...tiling }, tiling.groups);
+});
 
 /** The rows from `start` to `end`, which fit in one binding. */
 interface Part {

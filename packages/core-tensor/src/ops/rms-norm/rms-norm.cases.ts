@@ -26,7 +26,7 @@ function normalised(name: string, x: Input, input = floats): Case {
 }
 
 export const cases: Case[] = [
-  ...[1, 31, 32, 33, 131].map((width) => normalised(`width ${width}`, floats([3, width]))),
+  ...[1, 31, 32, 33, 131, 1027].map((width) => normalised(`width ${width}`, floats([3, width]))),
   normalised(
     'a row of zeros',
     floats([2, 5], (i, random) => (i < 5 ? 0 : random)),

@@ -4,12 +4,17 @@ import { dispatch, emptyLike, expectType, kernel, mismatch, operation } from '..
 import { asRows, sameShape } from '../../shape.js';
 import type { Tensor } from '../../tensor.js';
 import { reshape } from '../layout/layout.js';
+import { floatRowsFor } from '../shared/rows.js';
 import { sum } from '../sum/sum.js';
 
-const forward = kernel(routines.rmsNorm, (args) => dispatch(shaders.rmsNorm, args, args.rows));
-const backward = kernel(routines.rmsNormGradient, (args) =>
-  dispatch(shaders.rmsNormGradient, args, args.rows),
-);
+const forward = kernel(routines.rmsNorm, (args) => {
+  const teams = floatRowsFor(args.x.device, args);
+  dispatch(shaders.rmsNorm, { ...args, ...teams }, teams.groups);
+});
+const backward = kernel(routines.rmsNormGradient, (args) => {
+  const teams = floatRowsFor(args.x.device, args);
+  dispatch(shaders.normGradient, { ...args, ...teams, centred: 0 }, teams.groups);
+});
 
 /** `x / sqrt(mean(x²) + epsilon) * weight` along the last axis. */
 export function rmsNorm(x: Tensor, weight: Tensor, epsilon = 1e-5): Tensor {

@@ -1,22 +1,12 @@
 import * as routines from '../../generated/routines.js';
-import * as shaders from '../../generated/shaders.js';
-import { dispatch, expectType, kernel, operation, threads } from '../../operation.js';
+import { expectType, kernel, operation } from '../../operation.js';
 import { resolveAxis, splitAt } from '../../shape.js';
 import type { Tensor } from '../../tensor.js';
 import { mul } from '../arithmetic/arithmetic.js';
-import { repeat, reshape } from '../layout/layout.js';
+import { concat, repeat, reshape } from '../layout/layout.js';
+import { passOver, sumInPasses, type Summand } from './passes.js';
 
-/** The terms that one GPU thread adds. Longer sums take further passes, in a fixed order. */
-const TERMS_PER_THREAD = 64;
-
-const sumKernel = kernel(routines.sum, (args) => {
-  const { outer, length, inner } = args;
-  const parts = Math.max(1, Math.ceil(length / TERMS_PER_THREAD));
-  if (parts === 1) return dispatch(shaders.sum, { ...args, parts }, threads(outer * inner));
-  const partial = args.x.device.empty([outer, parts, inner]);
-  dispatch(shaders.sum, { ...args, out: partial, parts, scale: 1 }, threads(partial.size));
-  sumKernel({ ...args, x: partial, length: parts, square: 0 });
-});
+const sumKernel = kernel(routines.sum, sumInPasses);
 
 function reduce(name: 'sum' | 'mean', x: Tensor, axis: number | undefined): Tensor {
   expectType(name, 'float32', { x });
@@ -49,15 +39,30 @@ export function mean(x: Tensor, axis?: number): Tensor {
   return reduce('mean', x, axis);
 }
 
-/** The sum of squares as a tensor of shape [1], off the tape. */
-export function squaredNorm(x: Tensor): Tensor {
-  return sumKernel({
+/** The sum of the squares of all the tensors' elements, off the tape. */
+export function squaredNorm(tensors: readonly Tensor[]): Tensor {
+  const [{ device }] = tensors;
+  const squares = tensors.map((x): Summand => ({
     x,
-    out: x.device.empty([1]),
     outer: 1,
     length: x.size,
     inner: 1,
-    scale: 1,
     square: 1,
-  });
+  }));
+  if (device.kind === 'wasm')
+    return sum(
+      concat(
+        squares.map((each) => sumKernel({ ...each, scale: 1, out: device.empty([1]) })),
+        0,
+      ),
+    );
+  // Each tensor takes one dispatch, since all leave their partial sums side by side.
+  const passes = squares.map(passOver);
+  const partial = device.empty([passes.reduce((total, { parts }) => total + parts, 0)]);
+  let offset = 0;
+  for (const { parts, run } of passes) {
+    run(partial, 1, offset);
+    offset += parts;
+  }
+  return sum(partial);
 }

@@ -1,21 +1,23 @@
-// The gradient of the gate. One thread per element.
+// The gradient of the gate. One thread per `Floats`.
 
 // #include ../shared/grid.wgsl
-// #include ../shared/math.wgsl
+// #include silu.wgsl
 
 struct Params {
   size: u32,
 }
 
 @group(0) @binding(0) var<uniform> p: Params;
-@group(0) @binding(1) var<storage> gate: array<f32>;
-@group(0) @binding(2) var<storage> up: array<f32>;
-@group(0) @binding(3) var<storage> dy: array<f32>;
-@group(0) @binding(4) var<storage, read_write> out: array<f32>;
+@group(0) @binding(1) var<storage> gate: array<Floats>;
+@group(0) @binding(2) var<storage> up: array<Floats>;
+@group(0) @binding(3) var<storage> dy: array<Floats>;
+@group(0) @binding(4) var<storage, read_write> out: array<Floats>;
 
 @compute @workgroup_size(THREADS)
 fn main(grid: Grid, @builtin(local_invocation_index) lane: u32) {
   let i = threadIndex(grid, lane);
   if (i >= p.size) { return; }
-  out[i] = dy[i] * up[i] * siluSlope(gate[i]);
+  let x = gate[i];
+  let s = sigmoids(x);
+  out[i] = dy[i] * up[i] * (s + x * s * (1 - s));
 }

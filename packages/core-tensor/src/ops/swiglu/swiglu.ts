@@ -1,22 +1,13 @@
 import * as routines from '../../generated/routines.js';
 import * as shaders from '../../generated/shaders.js';
-import {
-  dispatch,
-  emptyLike,
-  expectType,
-  kernel,
-  mismatch,
-  operation,
-  threads,
-} from '../../operation.js';
+import { emptyLike, expectType, kernel, mismatch, operation } from '../../operation.js';
 import { sameShape } from '../../shape.js';
 import type { Tensor } from '../../tensor.js';
+import { dispatchElements } from '../shared/floats.js';
 
-const forward = kernel(routines.swiglu, (args) =>
-  dispatch(shaders.swiglu, args, threads(args.size)),
-);
+const forward = kernel(routines.swiglu, (args) => dispatchElements(shaders.swiglu, args));
 const gateGradient = kernel(routines.swigluGradient, (args) =>
-  dispatch(shaders.swigluGradient, args, threads(args.size)),
+  dispatchElements(shaders.swigluGradient, args),
 );
 
 /** `silu(gate) * up` in one pass. */

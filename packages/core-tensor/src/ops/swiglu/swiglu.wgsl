@@ -1,20 +1,21 @@
-// out = silu(gate) * up. One thread per element.
+// out = silu(gate) * up. One thread per `Floats`.
 
 // #include ../shared/grid.wgsl
-// #include ../shared/math.wgsl
+// #include silu.wgsl
 
 struct Params {
   size: u32,
 }
 
 @group(0) @binding(0) var<uniform> p: Params;
-@group(0) @binding(1) var<storage> gate: array<f32>;
-@group(0) @binding(2) var<storage> up: array<f32>;
-@group(0) @binding(3) var<storage, read_write> out: array<f32>;
+@group(0) @binding(1) var<storage> gate: array<Floats>;
+@group(0) @binding(2) var<storage> up: array<Floats>;
+@group(0) @binding(3) var<storage, read_write> out: array<Floats>;
 
 @compute @workgroup_size(THREADS)
 fn main(grid: Grid, @builtin(local_invocation_index) lane: u32) {
   let i = threadIndex(grid, lane);
   if (i >= p.size) { return; }
-  out[i] = gate[i] * sigmoid(gate[i]) * up[i];
+  let x = gate[i];
+  out[i] = x * sigmoids(x) * up[i];
 }

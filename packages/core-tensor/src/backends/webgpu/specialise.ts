@@ -1,0 +1,48 @@
+// What WGSL cannot say for itself, settled in a shader's text just before it is compiled.
+import type { Call } from '../backend.js';
+
+type Numbers = Call['numbers'];
+
+/** The innermost `#if`, with or without an `#else`. */
+const BRANCH = /#if (\w+)((?:(?!#if )[^])*?)(?:#else((?:(?!#if )[^])*?))?#endif/;
+const UNROLLED = /#unroll\s+for \(var (\w+) = 0u; \1 < (\w+); \1\+\+\) (?=\{)/;
+
+/** Keeps one side of each `#if`: dead code must still compile, and a type cannot be chosen. */
+function branch(code: string, conditions: Numbers): string {
+  while (BRANCH.test(code)) {
+    code = code.replace(BRANCH, (_, name: string, present: string, absent: string = '') =>
+      conditions[name] ? present : absent,
+    );
+  }
+  return code;
+}
+
+function endOfBlock(code: string, start: number): number {
+  let [end, depth] = [start, 0];
+  do depth += Number(code[end] === '{') - Number(code[end] === '}');
+  while (++end < code.length && depth > 0);
+  return end;
+}
+
+/** Writes out each `#unroll` loop: an array stays in registers only if all its indices are constant. */
+function unroll(code: string, numbers: Numbers): string {
+  const loop = UNROLLED.exec(code);
+  if (!loop) return code;
+  const [head, index, bound] = loop;
+  const start = loop.index + head.length;
+  const end = endOfBlock(code, start);
+  const body = unroll(code.slice(start + 1, end), numbers);
+  const length = numbers[bound] ?? Number(bound);
+  const copies = Array.from({ length }, (_, i) => `{ const ${index} = ${i}u;${body}`);
+  return code.slice(0, loop.index) + copies.join('\n') + unroll(code.slice(end), numbers);
+}
+
+/** A real `override` cannot size a private array, so each becomes a `const`. */
+export function specialise(code: string, numbers: Numbers, subgroups: boolean): string {
+  const enable = subgroups && code.includes('#if subgroups') ? 'enable subgroups;\n' : '';
+  const settled = unroll(branch(code, { ...numbers, subgroups: Number(subgroups) }), numbers);
+  return (enable + settled).replace(
+    /^override (\w+): (\w+);/gm,
+    (_, name: string, type: string) => `const ${name}: ${type} = ${numbers[name]};`,
+  );
+}
