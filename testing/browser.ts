@@ -46,13 +46,13 @@ export function launchChromium(options: ChromiumOptions = {}): Promise<Browser> 
 
 /**
  * Bundles `entry` for the browser, opens it in Chromium with its exports on `globalThis.entry`,
- * and serves `files` beside it by name, on loopback.
+ * and serves `files` beside it by name, on loopback, with any `headers` as they are at each request.
  */
 export async function withPage<T>(
   entry: string,
   files: Record<string, Uint8Array>,
   use: (page: Page) => Promise<T>,
-  options?: ChromiumOptions,
+  options?: ChromiumOptions & { headers?: Record<string, string> },
 ): Promise<T> {
   const bundle = await build({
     entryPoints: [entry],
@@ -75,7 +75,7 @@ export async function withPage<T>(
     const name = (request.url ?? '/').slice(1);
     const body = served[name];
     const type = types[extname(name)] ?? 'application/octet-stream';
-    response.writeHead(body ? 200 : 404, { 'content-type': type }).end(body);
+    response.writeHead(body ? 200 : 404, { 'content-type': type, ...options?.headers }).end(body);
   });
   await once(server.listen(0, '127.0.0.1'), 'listening');
   try {

@@ -104,12 +104,13 @@ function splitFunction(routine, split, parameters) {
 }
 
 /**
- * A call spills every vector register, so each function that takes or returns a `v128` is inlined.
+ * A call spills every vector register, so each function that takes or returns a `v128` is inlined,
+ * as is one whose comment ends in `@inline`.
  * The decorator is added here because it is not valid TypeScript, which the linters read.
  * @param {string} text
  */
 const inlineVectorFunctions = (text) =>
-  text.replace(/^(?=(export )?function [^{]*v128)/gm, '@inline ');
+  text.replace(/^(?=(export )?function [^{]*v128)|(?<=@inline \*\/\n)/gm, '@inline ');
 
 /** @param {string[]} entry @param {(name: string) => string} locate @param {boolean} isGuest */
 async function assemble(entry, locate, isGuest) {

@@ -20,6 +20,7 @@ export function doctorCommand(): Command {
         console.log(`Node    ${process.versions.node}`);
         console.log(`Device  ${info.name} (${info.kind}); a test product came out right.`);
         for (const line of [info.reason, info.advice]) if (line) console.log(`        ${line}`);
+        if (info.threads) console.log(`Threads ${info.threads}; DYAD_THREADS sets another number.`);
         console.log(
           ffmpeg
             ? 'ffmpeg  Found, so M4A and video files open too.'

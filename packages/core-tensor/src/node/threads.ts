@@ -7,8 +7,9 @@ const PRELUDE = "const port = require('node:worker_threads').parentPort;";
 
 function usualThreads(): number {
   const given = process.env.DYAD_THREADS?.trim();
-  // A program that makes its devices in workers has already shared out the cores.
-  if (!given) return isMainThread ? Math.min(availableParallelism(), MOST_USUAL_THREADS) : 1;
+  // A program that runs as workers, or as ranks, has already shared out the cores.
+  const isOneOfMany = !isMainThread || Number(process.env.WORLD_SIZE) > 1;
+  if (!given) return isOneOfMany ? 1 : Math.min(availableParallelism(), MOST_USUAL_THREADS);
   const threads = Number(given);
   if (Number.isInteger(threads) && threads >= 1 && threads <= MAX_THREADS) return threads;
   throw new Error(`DYAD_THREADS is "${given}": give a whole number from 1 to ${MAX_THREADS}.`);

@@ -1,10 +1,11 @@
 // The inside of a matrix product. A panel is a few lines of a matrix, interleaved as [depth, lines],
 // and a panel of 4 times one of 8 gives a tile that stays in registers.
-import { floatAt, widen } from '../shared/halves.as';
-import { at, get, keep, mad, put, splat } from '../shared/simd.as';
+import { BF16, F16, F32, floatAt, widen } from '../shared/halves.as';
+import { scratch } from '../shared/scratch.as';
+import { at, get, mad, put, splat } from '../shared/simd.as';
 
 /** Stores four vectors' first lanes at `out`, their second lanes `pitch` floats on, and so on. */
-export function storeTransposed(out: usize, pitch: i32, a: v128, b: v128, c: v128, d: v128): void {
+function storeTransposed(out: usize, pitch: i32, a: v128, b: v128, c: v128, d: v128): void {
   const lowAb = v128.shuffle<f32>(a, b, 0, 4, 1, 5);
   const lowCd = v128.shuffle<f32>(c, d, 0, 4, 1, 5);
   const highAb = v128.shuffle<f32>(a, b, 2, 6, 3, 7);
@@ -25,6 +26,44 @@ function lineIn(panels: usize, width: i32, depth: i32, line: i32): usize {
   return at(panels, panelSize(line & -width, depth) + (line & (width - 1)));
 }
 
+const sink = scratch(1);
+
+/** Loads each cache line of short rows that lie far apart. With nothing else to do, many are on their way at once. */
+function prefetch(rows: usize, pitch: usize, count: i32, bytes: usize): void {
+  let any = 0;
+  for (let offset: usize = 0; offset < bytes; offset += 64) {
+    for (let i = 0, address = rows + offset; i < count; i++, address += pitch)
+      any |= load<i32>(address);
+  }
+  store<i32>(sink, any);
+}
+
+/** @inline */
+function transposeLines(
+  format: i32,
+  a: usize,
+  b: usize,
+  c: usize,
+  d: usize,
+  depth: i32,
+  out: usize,
+  width: i32,
+): void {
+  for (
+    let i: usize = 0;
+    i < floatAt(format, 0, depth);
+    i = floatAt(format, i, 4), out = at(out, 4 * width)
+  )
+    storeTransposed(
+      out,
+      width,
+      widen(format, a + i),
+      widen(format, b + i),
+      widen(format, c + i),
+      widen(format, d + i),
+    );
+}
+
 /** Panels of lines that each lie in order, `stride` apart. The last line fills up the last panel. */
 export function packLines(
   out: usize,
@@ -36,30 +75,43 @@ export function packLines(
   depth: i32,
 ): void {
   const last = lines - 1;
-  const step = floatAt(format, 0, 4);
+  const pitch = floatAt(format, 0, stride);
   for (let line = 0; line < ((lines + width - 1) & -width); line += 4) {
-    const a = floatAt(format, source, min(line, last) * stride);
-    const b = floatAt(format, source, min(line + 1, last) * stride);
-    const c = floatAt(format, source, min(line + 2, last) * stride);
-    const d = floatAt(format, source, min(line + 3, last) * stride);
-    let to = lineIn(out, width, depth, line);
-    for (let i: usize = 0; i < floatAt(format, 0, depth); i += step, to = at(to, 4 * width)) {
-      storeTransposed(
-        to,
-        width,
-        widen(format, a + i),
-        widen(format, b + i),
-        widen(format, c + i),
-        widen(format, d + i),
-      );
-    }
+    const a = source + pitch * min(line, last);
+    const b = source + pitch * min(line + 1, last);
+    const c = source + pitch * min(line + 2, last);
+    const d = source + pitch * min(line + 3, last);
+    if (line % 16 == 0) prefetch(a, pitch, min(16, lines - line), floatAt(format, 0, depth));
+    const to = lineIn(out, width, depth, line);
+    if (format == F32) transposeLines(F32, a, b, c, d, depth, to, width);
+    else if (format == F16) transposeLines(F16, a, b, c, d, depth, to, width);
+    else transposeLines(BF16, a, b, c, d, depth, to, width);
   }
 }
 
-/** Steps of depth that are packed across all lines before the next, so that both sides stay in the cache. */
-const SWEEP = 8;
+/** @inline */
+function copyLines(
+  format: i32,
+  a: usize,
+  b: usize,
+  c: usize,
+  d: usize,
+  lines: i32,
+  out: usize,
+  width: i32,
+  depth: i32,
+): void {
+  for (let line = 0; line < lines; line += 4) {
+    const to = lineIn(out, width, depth, line);
+    const offset = floatAt(format, 0, line);
+    v128.store(to, widen(format, a + offset));
+    v128.store(at(to, width), widen(format, b + offset));
+    v128.store(at(to, 2 * width), widen(format, c + offset));
+    v128.store(at(to, 3 * width), widen(format, d + offset));
+  }
+}
 
-/** Panels of lines that lie side by side, with steps of depth `stride` apart. Zeros fill up the last panel. */
+/** Panels of lines that lie side by side, with steps of depth `stride` apart. What follows them fills up the last panel. */
 export function packAcross(
   out: usize,
   width: i32,
@@ -69,16 +121,18 @@ export function packAcross(
   lines: i32,
   depth: i32,
 ): void {
+  const last = depth - 1;
   const pitch = floatAt(format, 0, stride);
-  for (let front = 0; front < depth; front += SWEEP) {
-    const steps = min(SWEEP, depth - front);
-    for (let line = 0; line < ((lines + width - 1) & -width); line += 4) {
-      const inside = keep(i32x4.splat(-1), line, lines, 0);
-      let from = floatAt(format, source, front * stride + min(line, lines - 1));
-      let to = at(lineIn(out, width, depth, line), front * width);
-      for (let i = 0; i < steps; i++, from += pitch, to = at(to, width))
-        v128.store(to, v128.and(widen(format, from), inside));
-    }
+  const filled = (lines + width - 1) & -width;
+  for (let step = 0; step < depth; step += 4, out = at(out, 4 * width)) {
+    const a = source + pitch * step;
+    const b = source + pitch * min(step + 1, last);
+    const c = source + pitch * min(step + 2, last);
+    const d = source + pitch * min(step + 3, last);
+    if (step % 32 == 0) prefetch(a, pitch, min(32, depth - step), floatAt(format, 0, lines));
+    if (format == F32) copyLines(F32, a, b, c, d, filled, out, width, depth);
+    else if (format == F16) copyLines(F16, a, b, c, d, filled, out, width, depth);
+    else copyLines(BF16, a, b, c, d, filled, out, width, depth);
   }
 }
 

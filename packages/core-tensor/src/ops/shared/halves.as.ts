@@ -13,27 +13,25 @@ export function floatAt(format: i32, base: usize, index: i32): usize {
   return base + ((<usize>index) << (format == F32 ? 2 : 1));
 }
 
-/** The four floats at `address`. An f16 that is not finite comes out past `LARGEST_HALF`. */
-export function widen(format: i32, address: usize): v128 {
+// V8 rebuilds a vector constant with several instructions at each use; a load takes one.
+const HALF = memory.data<u32>([0x8fffe000, (127 + 112) << 23]);
+
+/** For `shrunk`, to be loaded before a loop. */
+export function halfMask(): v128 {
+  return v128.load32_splat(HALF);
+}
+
+/** `widen`, but an f16 only has its fields moved to a float's places. That leaves it 2^112 too small, subnormal or not. */
+export function shrunk(format: i32, address: usize, mask: v128): v128 {
   if (format == F32) return v128.load(address);
   const halves = v128.load16x4_s(address);
-  if (format == BF16) return i32x4.shl(halves, 16);
-  // With its fields in a float's places, a half is too small by 2^112, subnormal or not.
-  const moved = v128.and(i32x4.shl(halves, 13), i32x4.splat(0x8fffe000));
-  return f32x4.mul(moved, i32x4.splat((127 + 112) << 23));
+  return format == BF16 ? i32x4.shl(halves, 16) : v128.and(i32x4.shl(halves, 13), mask);
 }
 
-const HALF_MASK = memory.data<u32>([0x8fffe000]);
-
-/** For `shrunk`. Loaded before a loop, it stays in a register, where a constant would be rebuilt. */
-export function halfMask(): v128 {
-  return v128.load32_splat(HALF_MASK);
-}
-
-/** `widen`, but an f16 is left 2^112 too small, for the caller to make up. */
-export function shrunk(format: i32, address: usize, mask: v128): v128 {
-  if (format != F16) return widen(format, address);
-  return v128.and(i32x4.shl(v128.load16x4_s(address), 13), mask);
+/** The four floats at `address`. An f16 that is not finite comes out past `LARGEST_HALF`. */
+export function widen(format: i32, address: usize): v128 {
+  if (format != F16) return shrunk(format, address, splat(0));
+  return f32x4.mul(shrunk(F16, address, halfMask()), v128.load32_splat(HALF + 4));
 }
 
 /** Drops the low bits, rounding to the nearest and ties to even. */

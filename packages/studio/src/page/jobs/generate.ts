@@ -16,7 +16,7 @@ const CHUNK_SAMPLES = 230_400;
 export async function controlsOf(checkpoint: Blob): Promise<Controls> {
   const bytes = await bytesOf(checkpoint);
   const { kind } = decodeCheckpoint(bytes);
-  const device = await createDevice({ kind: 'wasm' });
+  const device = await createDevice({ kind: 'wasm', threads: 1 });
   if (kind === 'dyaplex') {
     const { tower } = DyaPlex.load(device, bytes).config;
     speechTowerFor(tower);
