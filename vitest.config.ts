@@ -1,43 +1,60 @@
 import { availableParallelism } from 'node:os';
 import { defaultServerConditions } from 'vite';
-import { defineConfig, type TestProjectInlineConfiguration } from 'vitest/config';
+import { defineConfig } from 'vitest/config';
 import { facilitiesWith, lavapipe, ownAdapter, swiftShader } from './testing/facilities.js';
 import type { Adapter } from './testing/facilities.js';
 import { SPLAT_KERNEL_TESTS, TENSOR_KERNEL_TESTS } from './testing/kernel-tests.js';
 import { TallyReporter } from './testing/tally-reporter.js';
 
 const EVERY_TEST = ['{packages/*,bench,examples,recipes,testing}/test/**/*.test.ts'];
+const MODEL_TESTS = ['packages/{speech,rvq-vae,dyaplex,flow-dit}/test/**/*.test.ts'];
+const KERNEL_TESTS = [...TENSOR_KERNEL_TESTS, ...SPLAT_KERNEL_TESTS];
 
-function project(adapter: Adapter, include: string[], skipNothing: boolean) {
-  return {
-    ssr: { resolve: { conditions: ['@dyad/source', ...defaultServerConditions] } },
-    test: {
-      name: adapter.name,
-      include,
-      env: adapter.env,
-      provide: { facilities: facilitiesWith(adapter), skipNothing },
-      testTimeout: 180_000,
-      hookTimeout: 180_000,
-    },
-  } satisfies TestProjectInlineConfiguration;
+interface Share {
+  adapter: Adapter;
+  include: string[];
+  exclude?: string[];
 }
 
-export default defineConfig(({ mode }) => {
-  const isAll = mode === 'all';
+/** Which tests run on which adapter. With `isAll`, the kernels' run on each, and fail on one that is missing. */
+function shareOut(isAll: boolean): Share[] {
+  const kernels = isAll ? KERNEL_TESTS : [];
   const own = ownAdapter();
-  const usual = own.works ? own : swiftShader();
-  const others = isAll ? [...(own.works ? [swiftShader()] : []), lavapipe()] : [];
-  return {
-    test: {
-      projects: [
-        project(usual, EVERY_TEST, isAll),
-        ...others.map((adapter) =>
-          project(adapter, [...TENSOR_KERNEL_TESTS, ...SPLAT_KERNEL_TESTS], isAll),
-        ),
-      ],
-      // The default leaves one core idle, which on a machine of two is half.
-      maxWorkers: Math.max(2, availableParallelism() - 1),
-      reporters: ['default', new TallyReporter()],
-    },
-  };
-});
+  if (own.works) {
+    const software = isAll ? [swiftShader(), lavapipe()] : [];
+    return [
+      { adapter: own, include: EVERY_TEST },
+      ...software.map((adapter) => ({ adapter, include: kernels })),
+    ];
+  }
+  // Lavapipe is three times as quick, but has Dawn write warnings that the command's tests would see.
+  const quicker = lavapipe();
+  const models = quicker.works ? MODEL_TESTS : [];
+  return [
+    { adapter: swiftShader(), include: EVERY_TEST, exclude: models },
+    { adapter: quicker, include: [...models, ...kernels] },
+  ];
+}
+
+export default defineConfig(({ mode }) => ({
+  test: {
+    projects: shareOut(mode === 'all').map(({ adapter, ...files }) => ({
+      ssr: { resolve: { conditions: ['@dyad/source', ...defaultServerConditions] } },
+      test: {
+        ...files,
+        name: adapter.name,
+        env: adapter.env,
+        provide: {
+          adapter: adapter.name,
+          facilities: facilitiesWith(adapter),
+          skipNothing: mode === 'all',
+        },
+        testTimeout: 180_000,
+        hookTimeout: 180_000,
+      },
+    })),
+    // The default leaves one core idle, which on a machine of two is half.
+    maxWorkers: Math.max(2, availableParallelism() - 1),
+    reporters: ['default', new TallyReporter()],
+  },
+}));

@@ -10,13 +10,14 @@ export type Facility = 'webgpu' | 'browser' | 'ffmpeg';
 
 declare module 'vitest' {
   interface ProvidedContext {
+    adapter: Adapter['name'];
     facilities: Record<Facility, boolean>;
     skipNothing: boolean;
   }
 }
 
 export interface Adapter {
-  name: string;
+  name: 'own' | 'SwiftShader' | 'lavapipe';
   /** The variables that lead Vulkan to it. */
   env: Record<string, string>;
   works: boolean;
@@ -31,7 +32,7 @@ const LAVAPIPE_DRIVERS = [fileURLToPath(new URL('../.lavapipe', import.meta.url)
 );
 
 /** Asks in a child process, because the Vulkan loader reads its list of drivers only once. */
-function probe(name: string, env: Adapter['env'], expected = /^/): Adapter {
+function probe(name: Adapter['name'], env: Adapter['env'], expected = /^/): Adapter {
   const program = `
     const gpu = (await import('webgpu')).create([]);
     const { info } = await gpu.requestAdapter();

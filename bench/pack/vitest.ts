@@ -11,6 +11,7 @@ export { expect } from 'chai';
 
 /** A machine with no adapter fails the tests; it does not skip them. */
 const PROVIDED: ProvidedContext = {
+  adapter: 'own',
   facilities: { webgpu: true, browser: false, ffmpeg: false },
   skipNothing: true,
 };

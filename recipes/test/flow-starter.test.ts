@@ -40,6 +40,8 @@ test('head and arms move more at each level of expressivity, from nearly still',
   }
 });
 
+let undirected;
+
 // The second time lies across a seam.
 test.for(GESTURE_NAMES)(
   '%s, which training never saw, is followed and joined smoothly',
@@ -48,7 +50,7 @@ test.for(GESTURE_NAMES)(
     const { b } = await animateFlow(model, opening(9), {
       b: { gestures: times.map((at) => ({ motion: name, at })) },
     });
-    const free = await animateFlow(model, opening(9));
+    const free = await (undirected ??= animateFlow(model, opening(9)));
     for (const at of times) {
       const [asked, unasked] = [b, free.b].map((motion) =>
         following(motion, namedGesture(name), Math.round(30 * at)),
