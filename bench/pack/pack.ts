@@ -6,6 +6,8 @@ import { tmpdir } from 'node:os';
 import { dirname, join } from 'node:path';
 import { PERSON_A_URL } from '@dyad/starter';
 import { create } from 'tar';
+import { bundleBench } from '../bundle.js';
+import { licencesOf } from './licences.js';
 import { copyRuntime, findRuntime } from './runtime.js';
 import { bundleScripts } from './scripts.js';
 
@@ -29,7 +31,10 @@ async function tarOf(fill: (folder: string) => unknown): Promise<Buffer> {
 
 function compress(input: Buffer): Buffer {
   try {
-    return execFileSync('xz', ['--x86', '--lzma2=preset=6'], { input, maxBuffer: Infinity });
+    return execFileSync('xz', ['--x86', '--lzma2=preset=6,dict=48MiB'], {
+      input,
+      maxBuffer: Infinity,
+    });
   } catch (cause) {
     throw new Error('xz did not run; install it (the package xz-utils).', { cause });
   }
@@ -62,9 +67,13 @@ async function packScripts(): Promise<Buffer> {
     'licences/dyad.txt': 'LICENSE',
     'licences/NOTICE': 'NOTICE',
   };
-  const tar = await tarOf((folder) => {
+  const tar = await tarOf(async (folder) => {
     for (const [name, source] of Object.entries(files)) fs.cpSync(source, join(folder, name));
-    return bundleScripts(folder);
+    const bundles = [
+      await bundleScripts(join(folder, 'scripts')),
+      await bundleBench(join(folder, 'scripts/peers')),
+    ];
+    fs.writeFileSync(join(folder, 'licences/libraries.txt'), licencesOf(bundles));
   });
   return compress(tar);
 }

@@ -2,7 +2,6 @@
 import { readdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { basename, dirname, join } from 'node:path';
 import { build, type Metafile, type Plugin } from 'esbuild';
-import { bundleBench } from '../bundle.js';
 import { PARTS } from './parts.js';
 
 const own = (name: string): string => join(import.meta.dirname, `${name}.ts`);
@@ -34,8 +33,7 @@ const eagerGlobs: Plugin = {
     }),
 };
 
-/** Writes `scripts/`, and the licences of the libraries inside them. */
-export async function bundleScripts(folder: string): Promise<void> {
+export async function bundleScripts(folder: string): Promise<Metafile> {
   const entries = ['main', 'adapter', 'tests'].map((name) => ({ in: own(name), out: name }));
   for (const [name, part] of Object.entries(PARTS)) {
     if ('script' in part) entries.push({ in: part.script, out: name });
@@ -46,7 +44,7 @@ export async function bundleScripts(folder: string): Promise<void> {
   }
   const { metafile } = await build({
     entryPoints: entries,
-    outdir: join(folder, 'scripts'),
+    outdir: folder,
     bundle: true,
     splitting: true,
     metafile: true,
@@ -62,20 +60,6 @@ export async function bundleScripts(folder: string): Promise<void> {
     },
     plugins: [eagerGlobs],
   });
-  writeFileSync(join(folder, 'scripts/package.json'), '{ "type": "module" }\n');
-  const peers = await bundleBench(join(folder, 'scripts/peers'));
-  writeFileSync(join(folder, 'licences/libraries.txt'), licencesOf([metafile, peers]));
-}
-
-function licencesOf(bundles: Metafile[]): string {
-  const folders = bundles
-    .flatMap(({ outputs }) => Object.values(outputs))
-    .flatMap(({ inputs }) => Object.keys(inputs))
-    .flatMap((path) => /^.*node_modules\/(@[^/]+\/)?[^/]+/.exec(path)?.[0] ?? []);
-  const texts = [...new Set(folders)].sort().map((folder) => {
-    const { name, license } = JSON.parse(readFileSync(join(folder, 'package.json'), 'utf8'));
-    const file = readdirSync(folder).find((file) => /^licen[sc]e/i.test(file));
-    return `== ${name} (${license})\n\n${file ? readFileSync(join(folder, file), 'utf8') : ''}`;
-  });
-  return texts.join('\n');
+  writeFileSync(join(folder, 'package.json'), '{ "type": "module" }\n');
+  return metafile;
 }
