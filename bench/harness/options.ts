@@ -10,7 +10,7 @@ export const USAGE = `Usage: npm run --silent bench -- [options]
   --peers <list>     ${Object.keys(PEERS).join(', ')}, or none
   --size <size>      ${SIZES.join(' or ')}; paper on a hardware GPU, and otherwise starter
   --threads <n>      for every library on WASM; the machine's cores, up to 4
-  --timeout <s>      after which a library is stopped and fails its row; 120
+  --timeout <s>      after which a library is stopped and fails its row; 300
   --together         loads all libraries' models at once, which is quicker and takes more memory
   --json             prints only an array of { name, ms, peer, peerMs, ... } to standard output
 
@@ -53,7 +53,7 @@ export function parseOptions(args: string[]): Options | undefined {
       peers: { type: 'string' },
       size: { type: 'string' },
       threads: { type: 'string', default: String(Math.min(4, availableParallelism())) },
-      timeout: { type: 'string', default: '120' },
+      timeout: { type: 'string', default: '300' },
       together: { type: 'boolean', default: false },
       json: { type: 'boolean', default: false },
       help: { type: 'boolean', short: 'h' },

@@ -110,8 +110,9 @@ async function load({ data, steps, results }: Workload, onGpu: boolean): Promise
   if (onGpu) for (const array of loaded) await array.ref.gpuBuffer();
 
   const ops = new JaxOps();
+  // What a stage reads of `start` becomes its constants, so that a call handles no others.
   const compile = (stage: Stage) =>
-    jit((state: Arrays) => mapValues(stage(ops, state) as Arrays, use));
+    jit((state: Arrays) => mapValues(stage(ops, { ...start, ...state }) as Arrays, use));
   const compiled = new Map(steps.map(({ stage }) => [stage, compile(stage)]));
   let made: Arrays = {};
   const freeMade = (): void => Object.values(made).forEach((array) => array.dispose());
@@ -122,7 +123,7 @@ async function load({ data, steps, results }: Workload, onGpu: boolean): Promise
       freeMade();
       made = {};
       for (const [index, { stage }] of steps.entries()) {
-        const state = mapValues({ ...start, ...made, ...givens[index] }, use);
+        const state = mapValues({ ...made, ...givens[index] }, use);
         for (const [name, array] of Object.entries(compiled.get(stage)?.(state) ?? {})) {
           made[name]?.dispose();
           latest = made[name] = array;

@@ -12,6 +12,12 @@ const ELEMENT_BYTES = { uint8: 1, float16: 2, float32: 4, int32: 4, int64: 8 };
 
 const countOf = ({ shape }: Edge): number => shape.reduce((a, b) => a * b, 1);
 
+/** By a table, since reading a `Float16Array` of a cache's size takes seconds. */
+function widen(halves: Uint16Array): Float32Array {
+  const table = [...new Float16Array(Uint16Array.from({ length: 2 ** 16 }, (_, i) => i).buffer)];
+  return new Float32Array(halves).map((bits) => table[bits]);
+}
+
 /** A buffer for each name in a workload's state. */
 class Buffers {
   private readonly named = new Map<string, GPUBuffer>();
@@ -45,8 +51,7 @@ class Buffers {
     await staging.mapAsync(GPUMapMode.READ);
     const bytes = staging.getMappedRange().slice(0);
     staging.destroy();
-    if (edge.type === 'float16')
-      return Float32Array.from(new Float16Array(bytes, 0, countOf(edge)));
+    if (edge.type === 'float16') return widen(new Uint16Array(bytes, 0, countOf(edge)));
     return new (edge.type === 'int32' ? Int32Array : Float32Array)(bytes, 0, countOf(edge));
   }
 

@@ -1,5 +1,7 @@
 // TensorFlow.js, which runs eagerly, with its fused kernels where it has them.
 import * as tf from '@tensorflow/tfjs-core';
+// The core's build for Node holds no gradients; this registers them.
+import '@tensorflow/tfjs-layers';
 import type { Job, Results } from '../harness/job.js';
 import type { Settings } from '../harness/settings.js';
 import { ArrayOps } from './array-ops.js';
@@ -11,7 +13,6 @@ type Tensor = tf.Tensor;
 type Tensors = Record<string, Tensor>;
 
 class TfjsOps extends ArrayOps<Tensor> {
-  add = tf.add<Tensor>;
   sub = tf.sub<Tensor>;
   mul = tf.mul<Tensor>;
   div = tf.div<Tensor>;
@@ -26,10 +27,22 @@ class TfjsOps extends ArrayOps<Tensor> {
   reshape = tf.reshape<tf.Rank>;
   transpose = tf.transpose<Tensor>;
   concat = tf.concat<Tensor>;
-  take = tf.gather<Tensor>;
+  add = (a: Tensor, b: Tensor | number): Tensor =>
+    tf.add(a, typeof b === 'number' ? tf.scalar(b, a.dtype) : b);
   argmax = (x: Tensor): Tensor => tf.argMax(x, x.rank - 1);
   mean = (x: Tensor): Tensor => tf.mean(x, -1, true);
   reverse = (x: Tensor): Tensor => tf.reverse(x, -1);
+
+  take(table: Tensor, ids: Tensor): Tensor {
+    if (tf.getBackend() !== 'wasm') return tf.gather(table, ids);
+    // There it lacks the kernel for its own gradient of a gather.
+    const [entries, width] = table.shape;
+    const gradFunc = (dy: Tensor): Tensor => {
+      const chosen = tf.cast(tf.oneHot(tf.reshape(ids, [-1]), entries), 'float32');
+      return tf.matMul(chosen, tf.reshape(dy, [-1, width]), true);
+    };
+    return tf.customGrad(() => ({ value: tf.gather(table, ids), gradFunc }))(table);
+  }
 
   slice(x: Tensor, axis: number, start: number, end: number): Tensor {
     const begin = x.shape.map(() => 0).with(axis, start);
@@ -100,7 +113,9 @@ function load({ data, steps, results }: Workload, note?: string): Job {
       made = {};
       steps.forEach(({ stage }, index) => {
         const state = { ...start, ...made, ...givens[index] };
-        for (const [name, tensor] of Object.entries(tf.tidy(() => stage(ops as Ops, state) as Tensors))) {
+        for (const [name, tensor] of Object.entries(
+          tf.tidy(() => stage(ops as Ops, state) as Tensors),
+        )) {
           made[name]?.dispose();
           made[name] = tensor;
         }
@@ -109,7 +124,6 @@ function load({ data, steps, results }: Workload, note?: string): Job {
     finish: () => finish(),
     async read() {
       const read: Results = {};
-      // Reading a tensor moves it to the host, so a copy is read.
       for (const name of results) read[name] = (await made[name].data()).slice() as Float32Array;
       return read;
     },

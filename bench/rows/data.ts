@@ -6,6 +6,9 @@ export type Floats = Data<Float32Array>;
 
 export const sizeOf = (shape: readonly number[]): number => shape.reduce((a, b) => a * b, 1);
 
+export const range = (length: number, start = 0): number[] =>
+  Array.from({ length }, (_, i) => start + i);
+
 export function floats(shape: number[], value: (index: number) => number): Floats {
   const values = new Float32Array(sizeOf(shape));
   for (let i = 0; i < values.length; i++) values[i] = value(i);

@@ -4,6 +4,7 @@ import type { Device, Tensor } from '@dyad/core-tensor';
 import type { Library, Scale } from '../harness/settings.js';
 import type { Ops, Value } from '../peers/ops.js';
 import type { Data, State, Workload } from '../peers/workload.js';
+import { range } from './data.js';
 import type { Form, Row } from './row.js';
 
 /** Of all copies together: several times an H100's cache, and twice a large processor's. */
@@ -50,7 +51,7 @@ export function kernelRow<Inputs extends Record<string, Data>>(
 ): Row {
   const { kind, title, bytes, flops } = kernel;
   const calls = countCalls(scale, bytes, flops);
-  const copies = [...Array(calls).keys()];
+  const copies = range(calls);
   const checked = [...new Set([0, calls - 1])];
   let made: Inputs | undefined;
   const inputs = (): Inputs => (made ??= kernel.inputs());

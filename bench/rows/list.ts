@@ -1,8 +1,11 @@
 import type { Scale } from '../harness/settings.js';
 import { decodeRow, prefillRow } from './attention.js';
+import { ditRow } from './dit.js';
+import { frameRow } from './frame.js';
 import { rmsNormRow, swigluRow } from './pointwise.js';
 import { convolutionRow, fourBitRow, productRow } from './products.js';
 import type { Row } from './row.js';
+import { trainingRow } from './training.js';
 
 /** Kernels have the shapes of the papers' models at either size, and `paper` adds heavier ones. */
 export function listRows(scale: Scale): Row[] {
@@ -22,5 +25,8 @@ export function listRows(scale: Scale): Row[] {
     rmsNormRow(scale, 600, 1024),
     swigluRow(scale, 600, 4096),
     convolutionRow(scale, 256, 512),
+    frameRow(scale),
+    ditRow(scale),
+    trainingRow(scale),
   ];
 }
