@@ -1,6 +1,7 @@
 // Attention's gradient. Each tile of scores is computed again, and all five products go through `gemm`.
 import { gemm } from '../matmul/gemm.as';
 import { ZEROS } from '../matmul/panels.as';
+import { F32 } from '../shared/halves.as';
 import { exp } from '../shared/math.as';
 import { scratch } from '../shared/scratch.as';
 import { at, clear, get, splat } from '../shared/simd.as';
@@ -83,6 +84,7 @@ export function attentionGradient(
           at(q, query),
           width,
           1,
+          F32,
           at(k, key),
           keyWidth,
           1,
@@ -98,6 +100,7 @@ export function attentionGradient(
           at(dy, query),
           width,
           1,
+          F32,
           at(v, key),
           keyWidth,
           1,
@@ -124,6 +127,7 @@ export function attentionGradient(
           scoreGradients,
           TILE,
           1,
+          F32,
           at(k, key),
           1,
           keyWidth,
@@ -139,6 +143,7 @@ export function attentionGradient(
           scoreGradients,
           1,
           TILE,
+          F32,
           at(q, query),
           1,
           width,
@@ -154,6 +159,7 @@ export function attentionGradient(
           scores,
           1,
           TILE,
+          F32,
           at(dy, query),
           1,
           width,

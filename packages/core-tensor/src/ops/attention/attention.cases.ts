@@ -1,5 +1,13 @@
 import { attention } from '@dyad/core-tensor';
-import { floats, ints, range, total, type Input, type Case } from '@dyad/core-tensor/testing';
+import {
+  constants,
+  floats,
+  ints,
+  range,
+  total,
+  type Input,
+  type Case,
+} from '@dyad/core-tensor/testing';
 
 interface Setting {
   queries: number;
@@ -61,7 +69,7 @@ const causal = (queries: number, keys: number) => ({
 });
 
 // Three queries take the decoding kernels, and 67 the tiled ones.
-export const cases: Case[] = [3, 67].flatMap((queries) => [
+const eachWay = [3, 67].flatMap((queries) => [
   attends('unmasked', { queries, keys: 5, batch: 2 }),
   attends('causal', causal(queries, 67)),
   attends('windowed, with whole tiles hidden', { ...causal(queries, 197), window: 9 }),
@@ -91,3 +99,19 @@ export const cases: Case[] = [3, 67].flatMap((queries) => [
     },
   }),
 ]);
+
+export const cases: Case[] = [
+  ...eachWay,
+  attends('enough heads for a thread to hold several rows', {
+    ...causal(35, 37),
+    batch: 4,
+    heads: 4,
+    headDim: 16,
+    window: 6,
+  }),
+];
+
+// So many keys that a split on WASM is more than one tile. Only the values are checked, as that is quick.
+const long = attends('a long past', { ...causal(1, 2101), heads: 1 });
+const stored = constants(long.inputs.k.shape);
+cases.push({ ...long, inputs: { ...long.inputs, q: constants(long.shape), k: stored, v: stored } });

@@ -1,8 +1,9 @@
-import { at, clear } from '../shared/simd.as';
+import { storeTransposed } from '../matmul/panels.as';
+import { at, clear, get } from '../shared/simd.as';
 
 /**
  * @kernel x [batch, time, channels] -> the patches [batch, frames, channels, taps]
- * @parallel items: batch * frames, work: 10 * batch * frames * channels * taps
+ * @parallel items: batch * frames, work: 5 * batch * frames * channels * taps
  */
 export function unfold(
   x: usize,
@@ -18,14 +19,36 @@ export function unfold(
   from: i32,
   to: i32,
 ): void {
+  // Four taps of four channels are turned at a time. With fewer taps, each store runs into the next
+  // channel's place, so the last channels are left to the plain loop.
+  const turned = (taps < 4 ? max(channels - 3, 0) : channels) & ~3;
   for (let row = from; row < to; row++) {
+    const start = (row % frames) * stride - left;
+    const first = at(x, ((row / frames) * time + start) * channels);
+    const pitch = (<usize>dilation * channels) << 2;
+    const patch = at(out, row * channels * taps);
+    const plain = start >= 0 && start + (taps - 1) * dilation < time ? turned : 0;
+    for (let group = 0; group < taps; group += 4) {
+      const tap = max(min(group, taps - 4), 0);
+      const a = first + pitch * tap;
+      const b = first + pitch * min(tap + 1, taps - 1);
+      const c = first + pitch * min(tap + 2, taps - 1);
+      const d = first + pitch * min(tap + 3, taps - 1);
+      for (let i = 0; i < plain; i += 4)
+        storeTransposed(
+          at(patch, i * taps + tap),
+          taps,
+          get(a, i),
+          get(b, i),
+          get(c, i),
+          get(d, i),
+        );
+    }
     for (let tap = 0; tap < taps; tap++) {
-      const t = (row % frames) * stride + tap * dilation - left;
-      const patch = at(out, row * channels * taps + tap);
-      const source = at(x, ((row / frames) * time + t) * channels);
+      const t = start + tap * dilation;
       const inside = t >= 0 && t < time;
-      for (let c = 0; c < channels; c++)
-        store<f32>(at(patch, c * taps), inside ? load<f32>(at(source, c)) : 0);
+      for (let i = plain; i < channels; i++)
+        store<f32>(at(patch, i * taps + tap), inside ? load<f32>(at(first + pitch * tap, i)) : 0);
     }
   }
 }

@@ -123,6 +123,9 @@ export const cases: Case[] = [
   }),
   convolution('one frame of a stream', 1, { batch: 1, time: 7, dilation: 3, inputs: 33 }),
   convolution('a long clip', 130, { batch: 1, time: 130, left: 2, inputs: 17, outputs: 33 }),
+  ...[2, 3, 7].map((taps) =>
+    convolution(`${taps} taps of 13 channels`, 13 - taps, { taps, inputs: 13, left: 1 }),
+  ),
   convolution('one tap, padded', 12, { taps: 1, left: 1 }),
   convolution('one tap, strided', 6, { taps: 1, stride: 2 }),
   stream('whole', { upsample: 2, dilation: 2 }),

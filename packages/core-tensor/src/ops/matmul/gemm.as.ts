@@ -1,6 +1,6 @@
 // A product of any size. A block of B is packed to stay in the second-level cache, and a few rows of
 // A to stay in the first. Each output's sum has one order, whichever rows and columns are asked for.
-import { F32 } from '../shared/halves.as';
+import { F32, floatAt } from '../shared/halves.as';
 import { scratch } from '../shared/scratch.as';
 import { at } from '../shared/simd.as';
 import { multiplyPanels, packAcross, packLines, panelSize, ZEROS } from './panels.as';
@@ -14,14 +14,15 @@ const packedB = scratch(COLUMNS * DEPTH);
 function pack(
   out: usize,
   width: i32,
+  format: i32,
   source: usize,
   lineStride: i32,
   depthStride: i32,
   lines: i32,
   depth: i32,
 ): void {
-  if (depthStride == 1) packLines(out, width, F32, source, lineStride, lines, depth);
-  else packAcross(out, width, F32, source, depthStride, lines, depth);
+  if (depthStride == 1) packLines(out, width, format, source, lineStride, lines, depth);
+  else packAcross(out, width, format, source, depthStride, lines, depth);
 }
 
 /**
@@ -32,6 +33,7 @@ export function gemm(
   a: usize,
   aRow: i32,
   aDepth: i32,
+  bFormat: i32,
   b: usize,
   bColumn: i32,
   bDepth: i32,
@@ -49,10 +51,19 @@ export function gemm(
       const depth = min(DEPTH, k - front);
       const before = front == 0 ? addend : c;
       const beforeRow = front == 0 ? addendRow : cRow;
-      pack(packedB, 8, at(b, left * bColumn + front * bDepth), bColumn, bDepth, columns, depth);
+      pack(
+        packedB,
+        8,
+        bFormat,
+        floatAt(bFormat, b, left * bColumn + front * bDepth),
+        bColumn,
+        bDepth,
+        columns,
+        depth,
+      );
       for (let i = 0; i < m; i += ROWS) {
         const rows = min(ROWS, m - i);
-        pack(packedA, 4, at(a, i * aRow + front * aDepth), aRow, aDepth, rows, depth);
+        pack(packedA, 4, F32, at(a, i * aRow + front * aDepth), aRow, aDepth, rows, depth);
         for (let j = 0; j < columns; j += 8) {
           const panel = at(packedB, panelSize(j, depth));
           const out = at(c, i * cRow + left + j);

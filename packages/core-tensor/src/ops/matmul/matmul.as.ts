@@ -1,9 +1,8 @@
 import { F32 } from '../shared/halves.as';
 import { at, clear, copyRow } from '../shared/simd.as';
-import { multiplyFewRows } from './few-rows.as';
 import { gemm } from './gemm.as';
 import { ZEROS } from './panels.as';
-import { dotRows } from './rows.as';
+import { dotRows, WEIGHT_ROWS } from './rows.as';
 
 /**
  * @kernel out [batch, m, n] = a b + bias. A negative `biasOffset` means no bias. A share is rows or
@@ -39,6 +38,7 @@ export function matmul(
       at(a, i * m * k + top * aRow),
       aRow,
       aDepth,
+      F32,
       at(b, bOffset + i * n * k + left * bColumn),
       bColumn,
       bDepth,
@@ -54,11 +54,8 @@ export function matmul(
   }
 }
 
-/** Weight rows that stay in the cache while each row of the input passes over them. */
-const WEIGHT_ROWS = 32;
-
 /**
- * @kernel out [m, n] = a [m, k] times the transpose of b [n, k], plus bias, for m up to 32.
+ * @kernel out [m, n] = a [m, k] times the transpose of b [n, k], plus bias, for a small m.
  * @parallel items: n, step: 16, work: (m + 1) * n * k
  */
 export function matvec(
@@ -81,7 +78,6 @@ export function matvec(
     if (biasOffset < 0) clear(at(out, i * n), count);
     else copyRow(at(out, i * n), at(bias, biasOffset + from), count);
   }
-  if (m > 2 && k % 4 == 0) return multiplyFewRows(F32, a, m, k, b, 0, count, out, n);
   const atOnce = m == 1 ? count : WEIGHT_ROWS;
   for (let j = 0; j < count; j += atOnce) {
     for (let i = 0; i < m; i++)

@@ -5,7 +5,7 @@ import { scratch } from '../shared/scratch.as';
 import { at, get, mad, put, splat } from '../shared/simd.as';
 
 /** Stores four vectors' first lanes at `out`, their second lanes `pitch` floats on, and so on. */
-function storeTransposed(out: usize, pitch: i32, a: v128, b: v128, c: v128, d: v128): void {
+export function storeTransposed(out: usize, pitch: i32, a: v128, b: v128, c: v128, d: v128): void {
   const lowAb = v128.shuffle<f32>(a, b, 0, 4, 1, 5);
   const lowCd = v128.shuffle<f32>(c, d, 0, 4, 1, 5);
   const highAb = v128.shuffle<f32>(a, b, 2, 6, 3, 7);
@@ -165,7 +165,7 @@ export function multiplyPanels(
   columns: i32,
 ): void {
   const end = at(b, 8 * depth);
-  for (; rows > 0; rows -= 4, a = at(a, panelSize(4, depth))) {
+  for (; rows > 2; rows -= 4, a = at(a, panelSize(4, depth))) {
     let low0 = splat(0),
       high0 = low0,
       low1 = low0,
@@ -202,11 +202,29 @@ export function multiplyPanels(
       storeWholeRow(at(c, 3 * cRow), at(addend, 3 * addendRow), low3, high3);
     } else {
       storeRow(c, addend, columns, low0, high0);
-      if (rows > 1) storeRow(at(c, cRow), at(addend, addendRow), columns, low1, high1);
-      if (rows > 2) storeRow(at(c, 2 * cRow), at(addend, 2 * addendRow), columns, low2, high2);
+      storeRow(at(c, cRow), at(addend, addendRow), columns, low1, high1);
+      storeRow(at(c, 2 * cRow), at(addend, 2 * addendRow), columns, low2, high2);
       if (rows > 3) storeRow(at(c, 3 * cRow), at(addend, 3 * addendRow), columns, low3, high3);
     }
     c = at(c, 4 * cRow);
     addend = at(addend, 4 * addendRow);
   }
+  if (rows <= 0) return;
+  // Half a tile, for the last one or two rows.
+  let low0 = splat(0),
+    high0 = low0,
+    low1 = low0,
+    high1 = low0;
+  for (; b < end; a += 16, b += 32) {
+    const low = v128.load(b);
+    const high = v128.load(b, 16);
+    let factor = v128.load32_splat(a);
+    low0 = mad(factor, low, low0);
+    high0 = mad(factor, high, high0);
+    factor = v128.load32_splat(a, 4);
+    low1 = mad(factor, low, low1);
+    high1 = mad(factor, high, high1);
+  }
+  storeRow(c, addend, columns, low0, high0);
+  if (rows > 1) storeRow(at(c, cRow), at(addend, addendRow), columns, low1, high1);
 }

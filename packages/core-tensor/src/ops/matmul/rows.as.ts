@@ -3,11 +3,18 @@
 import { BF16, F16, F32, floatAt, halfMask, shrunk } from '../shared/halves.as';
 import { at, keep, mad, splat, sumEach } from '../shared/simd.as';
 
+/** Weight rows that stay in the cache while each row of the input passes over them. */
+export const WEIGHT_ROWS = 32;
+
 // An f16 is read 2^112 too small. The other factor makes up for half of that, and the sum for the rest.
 const BOOST = memory.data<i32>([(127 + 56) << 23]);
 
 function boosted(format: i32, value: v128, boost: v128): v128 {
   return format == F16 ? f32x4.mul(value, boost) : value;
+}
+
+function dotEight(first: v128, second: v128, row: usize): v128 {
+  return mad(first, v128.load(row), f32x4.mul(second, v128.load(row, 16)));
 }
 
 /** The dot products of `x` with four rows. */
@@ -28,6 +35,17 @@ export function dotFour(
     s2 = s0,
     s3 = s0;
   const end = at(x, length & ~3);
+  // Floats need so little work that stepping five addresses would take as long. Halves leave no registers for this.
+  if (format == F32) {
+    for (const last = at(x, length & ~7); x < last; x += 32, a += 32, b += 32, c += 32, d += 32) {
+      const first = v128.load(x);
+      const second = v128.load(x, 16);
+      s0 = f32x4.add(s0, dotEight(first, second, a));
+      s1 = f32x4.add(s1, dotEight(first, second, b));
+      s2 = f32x4.add(s2, dotEight(first, second, c));
+      s3 = f32x4.add(s3, dotEight(first, second, d));
+    }
+  }
   if (x < end)
     do {
       const values = boosted(format, v128.load(x), boost);
@@ -66,7 +84,7 @@ function addTo(out: usize, row: i32, count: i32, lanes: v128): void {
 }
 
 /** Adds the results of step `j` through the quarters to out [count]. */
-export function addToQuarters(out: usize, j: i32, count: i32, results: v128): void {
+function addToQuarters(out: usize, j: i32, count: i32, results: v128): void {
   const quarter = (count + 3) >> 2;
   addTo(out, j, count, results);
   addTo(out, j + quarter, count, v128.shuffle<f32>(results, results, 1, 1, 1, 1));

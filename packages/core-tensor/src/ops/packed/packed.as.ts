@@ -1,8 +1,8 @@
-import { multiplyFewRows } from '../matmul/few-rows.as';
 import { COLUMNS, DEPTH, gemm } from '../matmul/gemm.as';
 import { ZEROS } from '../matmul/panels.as';
-import { dotRows } from '../matmul/rows.as';
+import { dotRows, WEIGHT_ROWS } from '../matmul/rows.as';
 import { FAULT_INDEX } from '../shared/faults.as';
+import { F32 } from '../shared/halves.as';
 import { scratch } from '../shared/scratch.as';
 import { at, clear, copyRow } from '../shared/simd.as';
 import { expand } from './expand.as';
@@ -12,7 +12,7 @@ import { dotHeld, HELD_BLOCKS, holdBlocks } from './levels.as';
 /** As many expanded weights as `gemm` packs at a time. */
 const panel = scratch(COLUMNS * DEPTH);
 
-/** out [count] += one row of x times `count` rows from block `first` */
+/** out [count] = one row of x times `count` rows from block `first` */
 function multiplyRow(
   format: i32,
   x: usize,
@@ -23,6 +23,7 @@ function multiplyRow(
   blocks: i32,
   out: usize,
 ): void {
+  clear(out, count);
   if (format < Q8) {
     dotRows(format, x, blockAt(format, words, first), count, blocks * BLOCK, out);
     return;
@@ -38,7 +39,7 @@ function multiplyRow(
 }
 
 /**
- * @kernel x [m, blocks * BLOCK] times the transpose of n rows from `firstRow`, for m up to 32.
+ * @kernel x [m, blocks * BLOCK] times the transpose of n rows from `firstRow`, for a small m.
  * @parallel items: n, step: 16, work: (m + 1) * n * blocks * 32
  */
 export function packedMatvec(
@@ -56,27 +57,27 @@ export function packedMatvec(
   from: i32,
   to: i32,
 ): void {
-  const first = (firstRow + from) * blocks;
-  const width = blocks * BLOCK;
-  out = at(out, firstOutput + from);
-  for (let i = 0; i < m; i++) clear(at(out, i * pitch), to - from);
-  if (m == 1) multiplyRow(format, x, words, grids, first, to - from, blocks, out);
-  else
-    multiplyFewRows(
-      format,
-      x,
-      m,
-      width,
-      blockAt(format, words, first),
-      at(grids, first),
-      to - from,
-      out,
-      pitch,
-    );
+  const atOnce = m == 1 ? to - from : WEIGHT_ROWS;
+  for (let j = from; j < to; j += atOnce) {
+    const first = (firstRow + j) * blocks;
+    for (let i = 0; i < m; i++) {
+      const sums = at(out, i * pitch + firstOutput + j);
+      multiplyRow(
+        format,
+        at(x, i * blocks * BLOCK),
+        words,
+        grids,
+        first,
+        min(atOnce, to - j),
+        blocks,
+        sums,
+      );
+    }
+  }
 }
 
 /**
- * @kernel The same for many rows: each weight is expanded once, into a panel that stays in the cache.
+ * @kernel The same for many rows: each quantised weight is expanded once, into a panel that stays in the cache.
  * @parallel items: n, step: 32, work: m * n * blocks * 32
  */
 export function packedMatmul(
@@ -94,6 +95,27 @@ export function packedMatmul(
   from: i32,
   to: i32,
 ): void {
+  const k = blocks * BLOCK;
+  if (format < Q8) {
+    const weights = blockAt(format, words, (firstRow + from) * blocks);
+    gemm(
+      x,
+      k,
+      1,
+      format,
+      weights,
+      k,
+      1,
+      at(out, firstOutput + from),
+      pitch,
+      ZEROS,
+      0,
+      m,
+      to - from,
+      k,
+    );
+    return;
+  }
   for (let left = from; left < to; left += COLUMNS) {
     const columns = min(COLUMNS, to - left);
     const sums = at(out, firstOutput + left);
@@ -110,8 +132,9 @@ export function packedMatmul(
         );
       gemm(
         at(x, block * BLOCK),
-        blocks * BLOCK,
+        k,
         1,
+        F32,
         panel,
         DEPTH,
         1,

@@ -79,6 +79,7 @@ function lookup(precision: Precision, entries: number, width: number): Case {
 export const cases: Case[] = PRECISIONS.flatMap((precision) => [
   layer(precision, [1, 1, 1]),
   layer(precision, [2, 1091, 19], undefined, constants),
+  layer(precision, [1, 8231, 3], undefined, constants),
   layer(precision, [1, 64, 50], [13, 34]),
   layer(precision, [5, 37, 50], [13, 35]),
   layer(precision, [34, 37, 50], [13, 35]),
