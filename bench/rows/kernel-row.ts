@@ -45,6 +45,14 @@ function countCalls({ backend, hardware }: Scale, bytes: number, flops = 0): num
   return Math.min(MOST_CALLS, Math.ceil(CPU_BYTES / bytes), Math.ceil(CPU_FLOPS / flops));
 }
 
+/** Changes one value's last bits, or ONNX Runtime would keep one copy of the weights, in the cache. */
+function distinct(data: Data, copy: number): Data {
+  if (!(data.values instanceof Float32Array)) return data;
+  const values = data.values.slice();
+  new Uint32Array(values.buffer)[0] ^= copy;
+  return { ...data, values };
+}
+
 export function kernelRow<Inputs extends Record<string, Data>>(
   scale: Scale,
   kernel: Kernel<Inputs>,
@@ -95,7 +103,9 @@ export function kernelRow<Inputs extends Record<string, Data>>(
         Object.fromEntries(copies.map((copy) => [`${copy}.output`, call(ops, pick(state, copy))]));
       return {
         data: Object.fromEntries(
-          copies.flatMap((copy) => stored.map(([key, data]) => [`${copy}.${key}`, data])),
+          copies.flatMap((copy) =>
+            stored.map(([key, data]) => [`${copy}.${key}`, distinct(data, copy)]),
+          ),
         ),
         steps: [{ stage }],
         results: checked.map((copy) => `${copy}.output`),
