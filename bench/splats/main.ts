@@ -17,6 +17,7 @@ Circles each cloud, or the starter's person as 100,000 splats, and gives the med
 
   --size <w>x<h>  of the picture; 1280x720 by default
   --frames <n>    timed for each renderer; 9 by default
+  --every-splat   has PlayCanvas draw the smallest splats too, as dyad does
   --gpu           opens a window on this machine's GPU, in place of Chromium's software adapter
   --json          prints an array of { name, ms, peer, peerMs, ... }`;
 
@@ -53,12 +54,17 @@ function decibels(actual: Uint8Array, expected: ArrayLike<number>): number {
   return -10 * Math.log10(error / count);
 }
 
-async function compare(subject: Subject, views: Viewpoint[], hardware: boolean) {
+async function compare(
+  subject: Subject,
+  views: Viewpoint[],
+  flags: { gpu: boolean; 'every-splat': boolean },
+) {
+  const args = JSON.stringify(['splats.ply', views, flags['every-splat']]);
   const results = await withPage(
     join(import.meta.dirname, 'page.ts'),
     { 'splats.ply': writePly(subject.cloud) },
-    (page) => page.evaluate<Result[]>(`entry.race('splats.ply', ${JSON.stringify(views)})`),
-    { hardware },
+    (page) => page.evaluate<Result[]>(`entry.race(...${args})`),
+    { hardware: flags.gpu },
   );
   const last = lookAt(views[views.length - 1]);
   const expected = toBytes(renderOnCpu([{ cloud: subject.cloud }], last), [0, 0, 0]);
@@ -99,6 +105,7 @@ async function main(): Promise<void> {
     options: {
       size: { type: 'string', default: '1280x720' },
       frames: { type: 'string', default: '9' },
+      'every-splat': { type: 'boolean', default: false },
       gpu: { type: 'boolean', default: false },
       json: { type: 'boolean' },
       help: { type: 'boolean', short: 'h' },
@@ -113,7 +120,7 @@ async function main(): Promise<void> {
   for (const file of positionals.length > 0 ? positionals : [undefined]) {
     const subject = await load(file);
     const views = orbit(subject, Number(values.frames), values.size.split('x').map(Number));
-    const row = await compare(subject, views, values.gpu);
+    const row = await compare(subject, views, values);
     rows.push(row);
     print(`${row.name}, on ${row.adapter}`);
     print(`  dyad: ${row.ms.toFixed(1)} ms, ${row.decibels.toFixed(1)} dB`);

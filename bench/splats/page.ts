@@ -3,7 +3,7 @@ import type { Viewpoint } from '@dyad/gaussian-splat';
 import { median } from '../harness/measure.js';
 import type { Entrant } from './entrant.js';
 import { openOurs } from './ours.js';
-import { openPlayCanvas } from './playcanvas.js';
+import { playCanvas } from './playcanvas.js';
 
 export interface Result {
   name: string;
@@ -24,9 +24,13 @@ async function timeFrame({ device, draw }: Entrant, view: Viewpoint): Promise<nu
 }
 
 /** Has the renderers draw each view in turn. */
-export async function race(ply: string, views: Viewpoint[]): Promise<Result[]> {
+export async function race(
+  ply: string,
+  views: Viewpoint[],
+  everySplat: boolean,
+): Promise<Result[]> {
   const lanes = [];
-  for (const open of [openOurs, openPlayCanvas]) {
+  for (const open of [openOurs, playCanvas(everySplat)]) {
     const { width, height } = views[0];
     const canvas = Object.assign(document.createElement('canvas'), { width, height });
     const entrant = await open(canvas, ply, views[0]);
