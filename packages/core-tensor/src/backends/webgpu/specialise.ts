@@ -6,6 +6,8 @@ type Numbers = Call['numbers'];
 /** The innermost `#if`, with or without an `#else`. */
 const BRANCH = /#if (\w+)((?:(?!#if )[^])*?)(?:#else((?:(?!#if )[^])*?))?#endif/;
 const UNROLLED = /#unroll\s+for \(var (\w+) = 0u; \1 < (\w+); \1\+\+\) (?=\{)/;
+/** A longer loop is left to the compiler: SwiftShader takes minutes over a very long shader. */
+const MOST_COPIES = 8;
 
 /** Keeps one side of each `#if`: dead code must still compile, and a type cannot be chosen. */
 function branch(code: string, conditions: Numbers): string {
@@ -33,8 +35,12 @@ function unroll(code: string, numbers: Numbers): string {
   const end = endOfBlock(code, start);
   const body = unroll(code.slice(start + 1, end), numbers);
   const length = numbers[bound] ?? Number(bound);
-  const copies = Array.from({ length }, (_, i) => `{ const ${index} = ${i}u;${body}`);
-  return code.slice(0, loop.index) + copies.join('\n') + unroll(code.slice(end), numbers);
+  const copy = (_: unknown, i: number): string => `{ const ${index} = ${i}u;${body}`;
+  const written =
+    length > MOST_COPIES
+      ? `${head.replace('#unroll', '')}{${body}`
+      : Array.from({ length }, copy).join('\n');
+  return code.slice(0, loop.index) + written + unroll(code.slice(end), numbers);
 }
 
 /** A real `override` cannot size a private array, so each becomes a `const`. */

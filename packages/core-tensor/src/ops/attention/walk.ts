@@ -4,9 +4,9 @@ import { floatsFor } from '../shared/floats.js';
 
 /** The constants of `walk.wgsl`, and its workgroups, for `planes` heads of `count` rows to hold. */
 export function walkFor(device: Device, planes: number, count: number, headDim: number) {
-  const { software, subgroups } = device.traits;
+  const { software } = device.traits;
   const { quads, width } = floatsFor(headDim);
-  const lanes = (headDim / width) % 4 === 0 && (subgroups || !software) ? 4 : 1;
+  const lanes = (headDim / width) % 4 === 0 ? 4 : 1;
   const share = headDim / width / lanes;
   const group = software ? 8 : 64;
   const groupsWith = (rows: number): number => planes * Math.ceil(count / ((group / lanes) * rows));

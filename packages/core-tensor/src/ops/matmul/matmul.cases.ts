@@ -48,6 +48,8 @@ function layer(rows: number, inputs: number, outputs: number, band?: [number, nu
   };
 }
 
+const small = (_: number, random: number) => (random - 0.5) / 4;
+
 const SIZES = [
   [1, 1, 1, 1],
   [3, 5, 7, 3],
@@ -63,6 +65,14 @@ export const cases: Case[] = [
   {
     ...product([65_537, 1, 1, 1], false, false, constants),
     name: 'more batches than a grid is wide',
+  },
+  // Enough of each for the larger tiles, which they overhang.
+  product([64, 68, 68, 20], false, true, constants),
+  product([64, 132, 132, 6], true, false, constants),
+  {
+    ...layer(33, 1100, 8),
+    name: 'a depth that is split',
+    inputs: { x: floats([1, 33, 1100], small), weight: floats([8, 1100]), bias: floats([8]) },
   },
   ...[1, 4, 5, 16, 17].map((rows) => layer(rows, 151, 19)),
   layer(1, 160, 48),

@@ -9,7 +9,7 @@ import { sum } from '../sum/sum.js';
 import { dispatchTiles } from './tiles.js';
 
 /** Up to this many rows, a tile would be mostly empty, or its packing would not pay. */
-const MATVEC_ROWS = { webgpu: GPU_MATVEC_ROWS, wasm: 32 };
+const MATVEC_ROWS = { webgpu: GPU_MATVEC_ROWS, software: 12, wasm: 3 };
 
 const tiled = kernel(routines.matmul, dispatchTiles);
 const matvec = kernel(routines.matvec, ({ a, b, out, m, n, k, bOffset, bias, biasOffset }) =>
@@ -54,10 +54,10 @@ function multiply(out: Tensor, a: Tensor, b: Tensor, product: Product): Tensor {
     biasOffset: bias ? firstRow : -1,
     bOffset: firstRow * (transposeB ? k : n),
   };
-  const { kind } = out.device;
+  const { kind, traits } = out.device;
+  const few = m <= MATVEC_ROWS[kind === 'webgpu' && traits.software ? 'software' : kind];
   const inVectors = kind === 'wasm' || (k > 0 && k % 4 === 0);
-  if (batch === 1 && transposeB && !transposeA && m <= MATVEC_ROWS[kind] && inVectors)
-    return matvec(args);
+  if (batch === 1 && transposeB && !transposeA && few && inVectors) return matvec(args);
   const [aRow, aDepth] = transposeA ? [1, m] : [k, 1];
   const [bColumn, bDepth] = transposeB ? [k, 1] : [1, n];
   return tiled({ ...args, batch, aRow, aDepth, bColumn, bDepth });

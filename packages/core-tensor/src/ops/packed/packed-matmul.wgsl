@@ -17,11 +17,6 @@ struct Params {
 @group(0) @binding(3) var<storage> x: array<vec4f>;
 @group(0) @binding(4) var<storage, read_write> out: array<f32>;
 
-// Past the last row or output, that one stands in.
-fn fourFrom(first: u32, count: u32) -> vec4u {
-  return min(first + vec4u(0, 1, 2, 3), vec4u(count - 1));
-}
-
 fn leftBlock(row: u32, depth: u32) -> mat4x4f {
   let at = fourFrom(row, p.m) * p.blocks * (BLOCK / 4) + (depth >> 2);
   return transpose(mat4x4f(x[at.x], x[at.y], x[at.z], x[at.w]));
@@ -36,13 +31,15 @@ fn rightBlock(output: u32, depth: u32) -> mat4x4f {
   return transpose(block);
 }
 
-fn store(tile: Tile, row: u32, output: u32, quad: vec4f) {
+fn store(tile: Tile, row: u32, output: u32, block: mat4x4f) {
   let start = row * p.pitch + p.firstOutput + output;
-  for (var i = 0u; i < min(4, p.n - output); i++) { out[start + i] = quad[i]; }
+  for (var i = 0u; i < 4 && row + i < p.m; i++) {
+    for (var j = 0u; j < 4 && output + j < p.n; j++) { out[start + i * p.pitch + j] = block[i][j]; }
+  }
 }
 
 @compute @workgroup_size(GROUP)
 fn main(grid: Grid, @builtin(local_invocation_index) lane: u32) {
   let tile = tileOf(grid, p.m, p.n, p.blocks * BLOCK);
-  if (tile.plane == 0) { multiply(tile, lane, p.m, p.n); }
+  if (tile.plane == 0) { multiply(tile, lane); }
 }

@@ -15,7 +15,7 @@ import { BLOCK, BLOCK_WORDS, formatOf, type Precision } from './precision.js';
 import { countValues, rowsPerPiece, upload, type Rows } from './rows.js';
 
 /** Up to this many rows, expanding the weights again for each is quicker than a tile. */
-const MATVEC_ROWS = { webgpu: GPU_MATVEC_ROWS, wasm: 32 };
+const MATVEC_ROWS = { webgpu: GPU_MATVEC_ROWS, wasm: 3 };
 /** Smaller parts find room more easily, whatever a binding may hold. */
 const MAX_PART_BYTES = 256 * 2 ** 20;
 
@@ -32,7 +32,7 @@ const matvec = /* @__PURE__ */ kernel(routines.packedMatvec, (args) =>
   dispatchMatvec({ ...args, vectors: vectorsOf(args.words) }),
 );
 const tiled = /* @__PURE__ */ kernel(routines.packedMatmul, (args) => {
-  const tiling = tilingFor(args.out.device, 1, args.m, args.n);
+  const tiling = tilingFor(args.out.device, { ...args, batch: 1, k: args.blocks * BLOCK });
   dispatch(shaders.packedMatmul, { ...args, ...tiling }, tiling.groups);
 });
 

@@ -1,16 +1,18 @@
 // A tile of a matrix product, in blocks of 4 x 4. The workgroup is `down` by `across` threads, and
 // each keeps `tall` by `wide` blocks of outputs in registers. The including shader includes
 // `grid.wgsl`, and defines:
-//   fn leftBlock(row, depth) -> mat4x4f, as [depth][row], with zeros past the last depth
+//   fn leftBlock(row, depth) -> mat4x4f, as [depth][row], with anything past either end
 //   fn rightBlock(column, depth) -> mat4x4f, as [depth][column], likewise
-//   fn store(tile, row, column, quad), for up to four columns of one row
+//   fn store(tile, row, column, block), for a block [row][column] that may reach outside
 
 override down: u32;
 override across: u32;
 override tall: u32;
 override wide: u32;
-// The depth that passes through workgroup memory at a time. With 0, each thread loads its own.
-override steps: u32;
+// The blocks of depth that pass through workgroup memory at a time. With 0, each thread loads its own.
+override deep: u32;
+// Whether a block may reach past the last depth.
+override ragged: u32;
 
 const GROUP = down * across;
 // A tile's sides, in blocks.
@@ -29,6 +31,21 @@ struct Tile {
   back: u32,
 }
 
+// Four indices, for which the last of `count` stands in past the end.
+fn fourFrom(first: u32, count: u32) -> vec4u {
+  return min(first + vec4u(0, 1, 2, 3), vec4u(count - 1));
+}
+
+// The block at `depth`, with zeros past the tile's stretch.
+fn trimmed(tile: Tile, depth: u32, block: mat4x4f) -> mat4x4f {
+  var kept = block;
+  // #if ragged
+  // #unroll
+  for (var d = 0u; d < 4; d++) { kept[d] = select(vec4f(), block[d], depth + d < tile.back); }
+  // #endif
+  return kept;
+}
+
 fn addOuter(sum: mat4x4f, rows: vec4f, columns: vec4f) -> mat4x4f {
   return mat4x4f(
     fma(rows.xxxx, columns, sum[0]),
@@ -38,50 +55,58 @@ fn addOuter(sum: mat4x4f, rows: vec4f, columns: vec4f) -> mat4x4f {
   );
 }
 
-// #if steps
+// #if deep
 const LINES = ROWS + COLUMNS;
-const DEEP = steps / 4;
+const STEPS = 4 * deep;
 
 // At each depth, the quads of the tile's rows and then those of its columns.
-var<workgroup> staged: array<vec4f, steps * LINES>;
+var<workgroup> staged: array<vec4f, STEPS * LINES>;
 
 // Threads that write one line at different depths would otherwise meet in one memory bank.
 fn slotOf(depth: u32, line: u32) -> u32 {
   return depth * LINES + (line ^ (depth / 4 % 4 * 2));
 }
 
-// The one block that this thread stages.
-fn fetchShare(tile: Tile, lane: u32, front: u32) -> mat4x4f {
-  let line = lane / DEEP;
-  let depth = front + lane % DEEP * 4;
-  if (line >= LINES || depth >= tile.back) { return mat4x4f(); }
-  if (line < ROWS) { return leftBlock(tile.top + 4 * line, depth); }
-  return rightBlock(tile.left + 4 * (line - ROWS), depth);
+fn addStaged(depth: u32, y: u32, x: u32) {
+  var columns: array<vec4f, wide>;
+  // #unroll
+  for (var j = 0u; j < wide; j++) { columns[j] = staged[slotOf(depth, x) + ROWS + j * across]; }
+  // #unroll
+  for (var i = 0u; i < tall; i++) {
+    let rows = staged[slotOf(depth, y) + i * down];
+    // #unroll
+    for (var j = 0u; j < wide; j++) { sums[i][j] = addOuter(sums[i][j], rows, columns[j]); }
+  }
 }
 
+// Each thread stages one block at most, which is on its way while those before are multiplied.
 fn accumulate(tile: Tile, lane: u32, y: u32, x: u32) {
-  var share = fetchShare(tile, lane, tile.front);
-  for (var front = tile.front; front < tile.back; front += steps) {
-    workgroupBarrier();
-    if (lane < DEEP * LINES) {
-      // #unroll
-      for (var d = 0u; d < 4; d++) { staged[slotOf(lane % DEEP * 4 + d, lane / DEEP)] = share[d]; }
-    }
-    workgroupBarrier();
-    // The next share is on its way while this one is multiplied.
-    share = fetchShare(tile, lane, front + steps);
-    // #unroll
-    for (var d = 0u; d < steps; d++) {
-      var columns: array<vec4f, wide>;
-      // #unroll
-      for (var j = 0u; j < wide; j++) { columns[j] = staged[slotOf(d, x) + ROWS + j * across]; }
-      // #unroll
-      for (var i = 0u; i < tall; i++) {
-        let rows = staged[slotOf(d, y) + i * down];
-        // #unroll
-        for (var j = 0u; j < wide; j++) { sums[i][j] = addOuter(sums[i][j], rows, columns[j]); }
+  let line = lane / deep;
+  let level = lane % deep * 4;
+  for (var front = tile.front; front < tile.back + STEPS; front += STEPS) {
+    let depth = front + level;
+    var share = mat4x4f();
+    if (depth < tile.back) {
+      if (line < ROWS) {
+        share = leftBlock(tile.top + 4 * line, depth);
+      } else if (line < LINES) {
+        share = rightBlock(tile.left + 4 * (line - ROWS), depth);
       }
     }
+    if (front > tile.front) {
+      // #unroll
+      for (var block = 0u; block < deep; block++) {
+        // #unroll
+        for (var d = 0u; d < 4; d++) { addStaged(4 * block + d, y, x); }
+      }
+    }
+    workgroupBarrier();
+    share = trimmed(tile, depth, share);
+    if (line < LINES) {
+      // #unroll
+      for (var d = 0u; d < 4; d++) { staged[slotOf(level + d, line)] = share[d]; }
+    }
+    workgroupBarrier();
   }
 }
 // #else
@@ -90,11 +115,11 @@ fn accumulate(tile: Tile, lane: u32, y: u32, x: u32) {
     var columns: array<mat4x4f, wide>;
     // #unroll
     for (var j = 0u; j < wide; j++) {
-      columns[j] = rightBlock(tile.left + 4 * (x + j * across), depth);
+      columns[j] = trimmed(tile, depth, rightBlock(tile.left + 4 * (x + j * across), depth));
     }
     // #unroll
     for (var i = 0u; i < tall; i++) {
-      let rows = leftBlock(tile.top + 4 * (y + i * down), depth);
+      let rows = trimmed(tile, depth, leftBlock(tile.top + 4 * (y + i * down), depth));
       // #unroll
       for (var j = 0u; j < wide; j++) {
         var sum = sums[i][j];
@@ -116,7 +141,7 @@ fn tileOf(grid: Grid, m: u32, n: u32, k: u32) -> Tile {
   return Tile(strip / tiles.y, top, strip % tiles.y * 4 * COLUMNS, 0, k);
 }
 
-fn multiply(tile: Tile, lane: u32, m: u32, n: u32) {
+fn multiply(tile: Tile, lane: u32) {
   // Neighbouring threads form a patch 8 wide, which shares the most of what it loads.
   let y = lane / 8 % down;
   let x = lane / (8 * down) * 8 + lane % 8;
@@ -125,14 +150,7 @@ fn multiply(tile: Tile, lane: u32, m: u32, n: u32) {
   for (var i = 0u; i < tall; i++) {
     // #unroll
     for (var j = 0u; j < wide; j++) {
-      let row = tile.top + 4 * (y + i * down);
-      let column = tile.left + 4 * (x + j * across);
-      if (column < n) {
-        // #unroll
-        for (var r = 0u; r < 4; r++) {
-          if (row + r < m) { store(tile, row + r, column, sums[i][j][r]); }
-        }
-      }
+      store(tile, tile.top + 4 * (y + i * down), tile.left + 4 * (x + j * across), sums[i][j]);
     }
   }
 }

@@ -1,11 +1,25 @@
 import * as routines from '../../generated/routines.js';
 import * as shaders from '../../generated/shaders.js';
-import { emptyLike, expectType, kernel, mismatch, operation } from '../../operation.js';
+import {
+  dispatch,
+  emptyLike,
+  expectType,
+  kernel,
+  mismatch,
+  operation,
+  threads,
+} from '../../operation.js';
 import { sameShape } from '../../shape.js';
 import type { Tensor } from '../../tensor.js';
-import { dispatchElements } from '../shared/floats.js';
+import { dispatchElements, floatsFor } from '../shared/floats.js';
 
-const forward = kernel(routines.swiglu, (args) => dispatchElements(shaders.swiglu, args));
+const forward = kernel(routines.swiglu, (args) => {
+  const { quads, width } = floatsFor(args.size);
+  // Starting a thread costs a CPU as much as the thread's work.
+  const run = args.out.device.traits.software ? 4 : 1;
+  const size = args.size / width;
+  dispatch(shaders.swiglu, { ...args, quads, run, size }, threads(size / run));
+});
 const gateGradient = kernel(routines.swigluGradient, (args) =>
   dispatchElements(shaders.swigluGradient, args),
 );

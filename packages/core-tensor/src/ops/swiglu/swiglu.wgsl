@@ -1,7 +1,9 @@
-// out = silu(gate) * up. One thread per `Floats`.
+// out = silu(gate) * up. One thread per `run` of `Floats`.
 
 // #include ../shared/grid.wgsl
 // #include silu.wgsl
+
+override run: u32;
 
 struct Params {
   size: u32,
@@ -14,8 +16,13 @@ struct Params {
 
 @compute @workgroup_size(THREADS)
 fn main(grid: Grid, @builtin(local_invocation_index) lane: u32) {
-  let i = threadIndex(grid, lane);
-  if (i >= p.size) { return; }
-  let x = gate[i];
-  out[i] = x * sigmoids(x) * up[i];
+  let first = threadIndex(grid, lane) * run;
+  let last = p.size - 1;
+  if (first > last) { return; }
+  // #unroll
+  for (var n = 0u; n < run; n++) {
+    let i = min(first + n, last);
+    let x = gate[i];
+    out[i] = x * sigmoids(x) * up[i];
+  }
 }
