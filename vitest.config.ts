@@ -43,7 +43,8 @@ export default defineConfig(({ mode }) => ({
       test: {
         ...files,
         name: adapter.name,
-        env: adapter.env,
+        // The test files already fill the cores. Tests of threads ask for them.
+        env: { ...adapter.env, DYAD_THREADS: '1' },
         provide: {
           adapter: adapter.name,
           facilities: facilitiesWith(adapter),

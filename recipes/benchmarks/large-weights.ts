@@ -7,7 +7,7 @@ import { join } from 'node:path';
 import * as T from '@dyad/core-tensor/node';
 
 const [kind = 'auto', megabytes = '1000'] = process.argv.slice(2);
-const device = await T.createDevice({ kind: kind as T.DeviceKind });
+const device = await T.createDevice({ kind: kind as T.DeviceKind, threads: 1 });
 const onProcessor = device.kind === 'wasm' || device.info.software;
 /** One of PersonaPlex's attention projections. */
 const WIDTH = 4096;

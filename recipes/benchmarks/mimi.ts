@@ -76,7 +76,7 @@ const peer: Times = JSON.parse(
     env: { ...process.env, NO_TORCH_COMPILE: '1' },
   }),
 );
-const wasm = await measure(await createDevice({ kind: 'wasm' }));
+const wasm = await measure(await createDevice({ kind: 'wasm', threads: 1 }));
 const adapter = await createDevice({ kind: 'webgpu' }).catch(() => undefined);
 const webgpu = adapter && (await measure(adapter));
 

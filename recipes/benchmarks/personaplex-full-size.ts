@@ -92,7 +92,7 @@ async function timed<Result>(name: string, work: () => Promise<Result>): Promise
 }
 
 async function expectRefusal(files: ModelFiles): Promise<void> {
-  const device = await createDevice({ kind: 'wasm' });
+  const device = await createDevice({ kind: 'wasm', threads: 1 });
   const refusal = await PersonaPlex.load(device, files, { precision: 'q4' }).catch(String);
   if (!/4 GiB/.test(`${refusal}`) || device.counters.peakBytes > 0)
     throw new Error(`WASM did not refuse the model up front: ${refusal}`);

@@ -16,7 +16,7 @@ type Trainer = (options: TrainingOptions) => Promise<Module>;
 type Sizes = Pick<TrainingOptions, 'batch' | 'frames' | 'microBatch' | 'recompute'>;
 
 const LENGTH = 1000;
-const device = await createDevice({ kind: 'wasm' });
+const device = await createDevice({ kind: 'wasm', threads: 1 });
 const random = new Random(0);
 const noise = (length: number): Float32Array => Float32Array.from({ length }, () => random.next());
 const twice = <Item>(item: Item): Record<'training' | 'heldOut', Item[]> => ({

@@ -25,6 +25,12 @@ const MAD_HALVES = [
   ['\xfd\x8e\x02\xfd\x82\x02', '\xfd\xe4\x01\x01\x01\x01'],
 ];
 
+/**
+ * Or else the optimiser merges copies of an inlined function that differ only in a constant argument.
+ * @type {Partial<import('assemblyscript/transform').Transform>}
+ */
+const PROPAGATE_FIRST = { afterCompile: (module) => module.runPasses(['precompute-propagate']) };
+
 /** @param {string} source */
 export async function compile(source) {
   const isGuest = realpathSync(source) !== OWN_SOURCE;
@@ -56,6 +62,23 @@ export async function compile(source) {
   emitTyped('shaders.ts', 'Shader', embedShaders(ops, locate));
   emitTyped('routines.ts', 'Routine', constants.join('\n'));
   emit(join(source, 'generated', 'wasm.ts'), base64);
+  if (!isGuest) await embedWorker();
+}
+
+/** The script of the wasm device's workers. As text, it asks nothing of a user's bundler. */
+async function embedWorker() {
+  const { build } = await import('esbuild');
+  const { outputFiles } = await build({
+    entryPoints: [join(OWN_SOURCE, 'backends/wasm/worker.ts')],
+    bundle: true,
+    minify: true,
+    write: false,
+    target: 'es2022',
+  });
+  emit(
+    join(OWN_SOURCE, 'generated/worker.ts'),
+    `export const WORKER_SCRIPT: string = ${JSON.stringify(outputFiles[0].text)};`,
+  );
 }
 
 /** The exported functions that are marked `@kernel`. @param {string} ops */
@@ -118,8 +141,7 @@ async function assemble(entry, locate, isGuest) {
   let text = '';
   const { error } = await asc.main(`entry.ts -o out.wasm ${FLAGS} ${memory}`.split(' '), {
     stderr: process.stderr,
-    // Or else the optimiser merges copies of an inlined function that differ only in a constant argument.
-    transforms: [{ afterCompile: (module) => module.runPasses(['precompute-propagate']) }],
+    transforms: [/** @type {import('assemblyscript/transform').Transform} */ (PROPAGATE_FIRST)],
     readFile(name) {
       if (name === 'entry.ts') return [...entry, 'export const heapBase = __heap_base;'].join('\n');
       const path = locate(name);

@@ -34,8 +34,8 @@ export interface WasmOptions {
 const abandoned = /* @__PURE__ */ new FinalizationRegistry<Pool>((pool) => pool.close());
 
 function createMemory(threads: number): WebAssembly.Memory {
-  const [initial, maximum] = [scratchOf(threads) / PAGE_BYTES, MEMORY_BYTES / PAGE_BYTES];
-  return new WebAssembly.Memory({ initial, maximum, shared: threads > 1 });
+  const sharing = threads > 1 && { shared: true, maximum: MEMORY_BYTES / PAGE_BYTES };
+  return new WebAssembly.Memory({ initial: scratchOf(threads) / PAGE_BYTES, ...sharing });
 }
 
 /** Nothing, where a page's policy or the machine's limits allow no workers or no shared memory. */

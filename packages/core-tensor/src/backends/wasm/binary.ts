@@ -1,8 +1,8 @@
 // One binary serves every engine: `tools/compile.js` leaves it so that a few bytes can be swapped.
 
-/** The import of the memory, up to its flags: with a maximum, and also shared. */
-const OWN_MEMORY = '\x06memory\x02\x01';
-const SHARED_MEMORY = '\x06memory\x02\x03';
+/** The import of the memory, whose limits take five bytes. Only shared memory must have a maximum. */
+const MEMORY = '\x06memory\x02';
+const LIMITS = { shared: '\x03\x01\x80\x80\x04', own: '\x00\x81\x80\x80\x00' };
 
 /** The two halves of each `mad`, padded with `nop`s, and relaxed SIMD's instruction for both. */
 const MULTIPLY = '\xfd\xe6\x01\x01\x01\x01';
@@ -18,7 +18,10 @@ function toBytes(text: string): Uint8Array<ArrayBuffer> {
 
 /** A module for this kind of memory, with fused multiply-adds if the engine has them. */
 export function binaryFor(base64: string, shared: boolean): Uint8Array<ArrayBuffer> {
-  const plain = atob(base64).replace(OWN_MEMORY, shared ? SHARED_MEMORY : OWN_MEMORY);
+  const text = atob(base64);
+  const at = text.indexOf(MEMORY) + MEMORY.length;
+  const limits = shared ? LIMITS.shared : LIMITS.own;
+  const plain = text.slice(0, at) + limits + text.slice(at + limits.length);
   const fused = toBytes(plain.replaceAll(MULTIPLY, NOTHING).replaceAll(ADD, MULTIPLY_ADD));
   return WebAssembly.validate(fused) ? fused : toBytes(plain);
 }
