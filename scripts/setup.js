@@ -26,5 +26,7 @@ if (modified('node_modules/.package-lock.json') < modified('package-lock.json'))
   console.error('Installing dependencies...');
   run('npm ci --include=dev --loglevel=error');
 }
-if (!modified('packages/cli/dist')) console.error('Building the packages...');
-run('npx nx run-many --target build');
+if (!process.argv.includes('--no-build')) {
+  if (!modified('packages/cli/dist')) console.error('Building the packages...');
+  run('npx nx run-many --target build');
+}

@@ -35,8 +35,8 @@ test('the guide works in a copy of core-tensor, where a slip in a shader is caug
   onTestFinished(() => rmSync(root, { recursive: true }));
   const core = join(root, 'packages/core-tensor');
   cpSync(join(ROOT, 'packages/core-tensor'), core, { recursive: true });
-  for (const name of ['package.json', 'tsconfig.base.json', 'tsup.config.ts'])
-    cpSync(join(ROOT, name), join(root, name));
+  for (const name of ['package.json', 'scripts', 'tsconfig.base.json', 'tsup.config.ts'])
+    cpSync(join(ROOT, name), join(root, name), { recursive: true });
   symlinkSync(join(ROOT, 'node_modules'), join(root, 'node_modules'), 'junction');
   const shell = (command, cwd = root) => spawnSync(command, { cwd, shell: true, encoding: 'utf8' });
 

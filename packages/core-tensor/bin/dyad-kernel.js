@@ -28,7 +28,10 @@ async function main() {
 
   // All that follows may be TypeScript, and may import what has just been compiled.
   (await import('tsx/esm/api')).register();
-  const { cases } = await import(pathToFileURL(casesFile).href);
+  const { cases } = await import(pathToFileURL(casesFile).href).catch((cause) => {
+    if (!/index\.js' does not provide an export/.test(cause.message)) throw cause;
+    throw new Error(`${cause.message}; register the operation there.`, { cause });
+  });
   if (!cases?.length) throw new Error(`${casesFile} must export a list named "cases".`);
   const { trial } = await import('../tools/trial.js');
   const failures = await trial(cases);

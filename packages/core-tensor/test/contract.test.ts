@@ -5,6 +5,7 @@ import { createDevice, detach, mul } from '@dyad/core-tensor';
 import { check, floats, type Case } from '@dyad/core-tensor/testing';
 import ts from 'typescript';
 import { expect, test } from 'vitest';
+import { activation } from '../src/generated/routines.js';
 
 const ops = new URL('../src/ops/', import.meta.url);
 
@@ -44,4 +45,10 @@ test('the harness rejects right values with a wrong gradient', async () => {
   await expect(check(await createDevice({ kind: 'wasm' }), square)).rejects.toThrow(
     /gradient of x/,
   );
+});
+
+test('with guards, a kernel that is not given one of its arguments names it', async () => {
+  const device = await createDevice({ kind: 'wasm', guards: true });
+  const args = { x: device.zeros([4]), out: device.zeros([4]), length: 4, kind: 0 };
+  expect(() => device.launch(activation, args, 1)).toThrow('activation takes "size"');
 });

@@ -20,18 +20,27 @@ export async function trial(cases) {
     console.log(`${kind}: ${name}${software ? ' (software)' : ''}`);
     const before = failures;
     for (const example of cases) {
-      await check(devices, example).then(
-        () => console.log(`  ok    ${example.name}`),
-        (error) => {
-          console.log(`  FAIL  ${example.name}: ${error.message}`);
-          failures++;
-        },
-      );
+      const error = await check(devices, example).catch((error) => error);
+      if (error) failures++;
+      const complaint = compilerComplaint(error);
+      if (complaint) {
+        // The device takes no more work after it.
+        console.log(`  FAIL  ${example.name}: a shader does not compile.\n${complaint}`);
+        break;
+      }
+      console.log(error ? `  FAIL  ${example.name}: ${error.message}` : `  ok    ${example.name}`);
     }
     for (const device of devices) device.dispose();
     if (failures === before) await printTime(kind, cases.reduce(larger));
   }
   return failures;
+}
+
+/** Dawn's whole message, which names the shader and shows the line. @param {any} error @returns {string | undefined} */
+function compilerComplaint(error) {
+  if (!error) return undefined;
+  if (!error.message.startsWith('Error while parsing WGSL')) return compilerComplaint(error.cause);
+  return error.message.trim().replace(/\n+/g, '\n').replace(/^/gm, '        ');
 }
 
 /** @param {keyof typeof VARIANTS} kind */

@@ -68,6 +68,7 @@ export class GuardedBackend implements Backend {
   }
 
   run(call: Call): void {
+    expectArguments(call);
     this.inner.run(call);
   }
 
@@ -82,4 +83,17 @@ export class GuardedBackend implements Backend {
   dispose(): void {
     this.inner.dispose();
   }
+}
+
+/** The types say the same, but a kernel's trial runs without them, and a missing number would pass as NaN. */
+function expectArguments({ program, regions, numbers }: Call): void {
+  const names =
+    'parameters' in program
+      ? program.parameters
+      : [...program.bindings, ...program.uniforms]
+          .map(({ name }) => name)
+          .concat(program.constants);
+  const missing = names.find((name) => (regions[name] ?? numbers[name]) === undefined);
+  if (missing)
+    throw new Error(`${program.name} takes "${missing}", and was given no argument of that name.`);
 }
