@@ -31,5 +31,5 @@ class DepthTransformer(nn.Module):
         x = x.transpose(1, 2).reshape(batch * people, frames * slots, width)  # a sequence each
         for block in self.blocks:
             x = block(x)
-        x = self.norm(x)
-        return x.view(batch, people, frames, slots, width).transpose(1, 2)
+        states: Tensor = self.norm(x)
+        return states.view(batch, people, frames, slots, width).transpose(1, 2)

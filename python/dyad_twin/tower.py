@@ -141,6 +141,8 @@ class DepthTower(Tower):
     def __init__(self, config: TowerConfig, codec: CodecConfig) -> None:
         super().__init__(config, codec)
         self.predicted = self.supervised.nonzero()[:, 0].tolist()
+        if not self.predicted:
+            raise ValueError("depth decoding needs a part that is not among the fixedParts")
         width, token_width = config["width"], math.ceil(config["width"] / 4)
         turns = math.ceil(2 * config["motionWindow"] / self.step_length)
         self.embedding = nn.Embedding(self.tag_a + 2, token_width)
@@ -169,4 +171,7 @@ class DepthTower(Tower):
 
 
 def make_tower(config: TowerConfig, codec: CodecConfig) -> Tower:
-    return (DepthTower if config.get("decoding") == "depth" else FlatTower)(config, codec)
+    towers: dict[str, type[FlatTower | DepthTower]] = {"flat": FlatTower, "depth": DepthTower}
+    if (decoding := config.get("decoding", "flat")) not in towers:
+        raise ValueError(f"the tower's decoding is {decoding}; make it flat or depth")
+    return towers[decoding](config, codec)

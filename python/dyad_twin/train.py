@@ -45,11 +45,11 @@ def read_preset(args: argparse.Namespace, prepared: Prepared) -> Preset:
     preset = read_json(args.config) if args.config else prepared.config
     if not {"codec", "tower"} <= preset.keys():
         raise ValueError(f"{args.config} needs a codec and a tower, like the folder's config.json")
-    # Flat is the lack of a value, so a run that began without the flag also resumes with it.
-    if args.decoding == "flat":
-        preset["tower"].pop("decoding", None)
-    elif args.decoding:
+    if args.decoding:
         preset["tower"]["decoding"] = args.decoding
+    # A run resumes only with the configuration that it saved, so flat is always saved one way.
+    if preset["tower"].get("decoding") == "flat":
+        del preset["tower"]["decoding"]
     if args.without:
         preset["tower"][ABLATIONS[args.without]] = False
     return cast(Preset, preset)

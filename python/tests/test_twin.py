@@ -1,7 +1,8 @@
 import json
 
+import pytest
 import torch
-from conftest import SAMPLE, dyad
+from conftest import SAMPLE, dyad, read_log, twin
 from torch.nn import functional as F
 
 from dyad_twin.blocks import attend, rope
@@ -58,3 +59,23 @@ def test_checkpoints_pass_between_the_two_trainers(corpus, codec, prepared, tmp_
     assert config == json.loads((prepared / "config.json").read_text())
     twins = {"codec": Codec(config["codec"]), "tower": make_tower(config["tower"], config["codec"])}
     torch.nn.ModuleDict(twins).load_state_dict(tensors)
+
+
+def test_a_run_that_names_no_decoding_resumes_as_flat_and_not_as_depth(tiny, tmp_path, capsys):
+    out = tmp_path / "model.safetensors"
+    run = [*tiny["dyaplex"], "-o", out, "--resume"]
+    twin(*run, "--steps", 2)
+    with pytest.raises(SystemExit):
+        twin(*run, "--decoding", "depth")
+    assert "another configuration" in capsys.readouterr().err
+    twin(*run, "--decoding", "flat")
+    assert read_log(out)[-1]["step"] == 4
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [({"decoding": "deep"}, "flat or depth"), ({"fixedParts": ["upper", "lower", "face"]}, "part")],
+)
+def test_a_tower_that_cannot_decode_is_refused(change, message):
+    with pytest.raises(ValueError, match=message):
+        make_tower(models.DEPTH | change, models.CODEC)

@@ -262,8 +262,6 @@ test('shards give the weights that the corpus gives, in memory that does not gro
 test('--decoding chooses the tower, and a run resumes only with the one it began with', () => {
   const { train, refusal, settings, path } = withCorpus();
   train('codec', 'codec', 2);
-  const tower = { ...CONFIG.tower, decoding: undefined };
-  writeFileSync(path('tiny.json'), JSON.stringify({ ...CONFIG, tower }));
   const decodedBy = (kind) => ['--codec', 'codec', '--resume', '--decoding', kind];
   const hasDepth = (name) =>
     'tower.depth.norm.weight' in decodeCheckpoint(readFileSync(path(name))).tensors;

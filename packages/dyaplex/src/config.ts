@@ -25,7 +25,11 @@ const towerSchema = z.strictObject({
   /** Each block brings its layer's states to unit size, where Mimi's, for one, are near 0.01. */
   speechNorm: z.boolean().optional(),
   /** The tower takes a step for each token (`flat`, unless given) or for each turn (`depth`). */
-  decoding: z.enum(DECODINGS).optional(),
+  decoding: z
+    .enum(DECODINGS)
+    // A run resumes only with the configuration that it saved, so flat is always saved one way.
+    .transform((decoding): Decoding | undefined => (decoding === 'flat' ? undefined : decoding))
+    .optional(),
   /** Of the transformer that then makes a turn's codes: 2 unless given. */
   depthBlocks: count.optional(),
   /** What shares one band of the vocabulary. */

@@ -1,5 +1,5 @@
 // Streaming inference (DyaPlex 4.4). A frame's whole work, from the partner's features through all
-// its token steps to both people's decoded features, is recorded once and replayed.
+// its codes to both people's decoded features, is recorded once and replayed.
 import {
   add,
   copyInto,

@@ -22,13 +22,16 @@ export function tinyModel(device, name = 'paper-like') {
   return model;
 }
 
-/** The checkpoint of a tiny, untrained model that hears through `prosody`, as a live agent's must. */
+/**
+ * The checkpoint of a tiny, untrained model that hears through `prosody`, as a live agent's must.
+ * It decodes by depth, since the other live tests run the starter, which is flat.
+ */
 export async function tinyListener() {
   const device = await createDevice({ kind: 'wasm' });
   const {
     codec,
     config: { tower },
-  } = tinyModel(device);
+  } = tinyModel(device, 'depth');
   const config = {
     codec: codec.config,
     tower: { ...tower, blocks: 1, speechTower: prosody.name, speechWidth: prosody.width },

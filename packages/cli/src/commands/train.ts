@@ -190,9 +190,7 @@ async function runTower(corpus: string, options: TowerOptions, command: Command)
     }
     run.dependOn('codec', await codec.saveState());
     const sizes = { codec: codec.config, tower: { ...chosen.tower } };
-    // Flat is the lack of a value, so a run that began without the flag also resumes with it.
-    if (options.decoding === 'flat') delete sizes.tower.decoding;
-    else if (options.decoding) sizes.tower.decoding = options.decoding;
+    if (options.decoding) sizes.tower.decoding = options.decoding;
     if (options.without) sizes.tower[ABLATIONS[options.without]] = false;
     const { source } = run;
     const { config, passages } =
