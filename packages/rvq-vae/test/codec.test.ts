@@ -1,4 +1,5 @@
 import { encodeCheckpoint, Initializer, Random, scope } from '@dyad/core-tensor';
+import { createDevice } from '@dyad/core-tensor/node';
 import {
   bandStarts,
   Codec,
@@ -10,10 +11,10 @@ import {
   parseConfig,
   type CodecConfig,
 } from '@dyad/rvq-vae';
-import { expectClose, seeded } from '@dyad/testing';
+import { expectClose, needs, seeded } from '@dyad/testing';
 import { testOnDevices } from '@dyad/testing/devices';
 import { expectTwinTraining, readFixture, TWIN_TOLERANCE, under } from '@dyad/testing/twin';
-import { expect, test } from 'vitest';
+import { expect, onTestFinished, test } from 'vitest';
 
 const { config, tensors } = readFixture<CodecConfig>(
   new URL('fixtures/codec.safetensors', import.meta.url),
@@ -84,6 +85,19 @@ testOnDevices(
     expectClose(streamed, decoded, 1e-5);
   },
 );
+
+test("on WebGPU a stream's step takes one dispatch a convolution, and few besides", async (context) => {
+  needs(context, 'webgpu');
+  const device = await createDevice({ kind: 'webgpu' });
+  onTestFinished(() => device.dispose());
+  const codec = Codec.load(device, checkpoint('trained.'));
+  const [encoding, decoding] = [codec.openHistory('encoder'), codec.openHistory('decoder')];
+  const features = device.zeros([1, 2, WIDTH]);
+  const step = device.record(() => codec.decode(codec.encode(features, encoding), decoding));
+  const convolutions = Object.values(codec.parameters()).filter(({ shape }) => shape.length === 3);
+  const besides = 14 * codec.config.parts.length + 7;
+  expect(step.dispatches).toBeLessThanOrEqual(convolutions.length + besides);
+});
 
 testOnDevices('neither the encoder nor the decoder looks ahead', async (device) => {
   const codec = Codec.load(device, checkpoint('trained.'));

@@ -103,11 +103,13 @@ const eachWay = [3, 67].flatMap((queries) => [
 export const cases: Case[] = [
   ...eachWay,
   attends('enough heads for a thread to hold several rows', {
-    ...causal(35, 37),
-    batch: 4,
-    heads: 4,
+    queries: 35,
+    keys: 6,
+    batch: 16,
+    heads: 8,
     headDim: 16,
-    window: 6,
+    window: 20,
+    positions: { queryPositions: ints([35], (i) => i), keyPositions: ints([6], (i) => 5 * i) },
   }),
 ];
 

@@ -65,13 +65,16 @@ fn fetchInput(source: u32, at: vec4u) -> FourFloats {
     four = array(v[i.x], v[i.y], v[i.z], v[i.w]);
   }
   // #if format
-  return array(expand(four[0], at.x), expand(four[1], at.y), expand(four[2], at.z), expand(four[3], at.w));
+  var floats: FourFloats;
+  // #unroll
+  for (var j = 0u; j < 4; j++) { floats[j] = expand(four[j], at[j]); }
+  return floats;
   // #else
   return four;
   // #endif
 }
 
-// One head's queries, or its keys: where they lie, in rows of `headDim`, and where their positions do.
+// Where one head's queries or keys lie, in rows of `headDim`, and where their positions do.
 struct Side {
   isKeys: bool,
   count: u32,
@@ -81,11 +84,13 @@ struct Side {
 }
 
 fn querySide(batch: u32, head: u32) -> Side {
-  return Side(false, p.queries, batch * p.queries * p.heads + head, p.heads, batch * p.queryPositionStride);
+  let firstRow = batch * p.queries * p.heads + head;
+  return Side(false, p.queries, firstRow, p.heads, batch * p.queryPositionStride);
 }
 
 fn keySide(batch: u32, head: u32) -> Side {
-  return Side(true, p.keys, batch * p.keys * p.keyHeads + head, p.keyHeads, batch * p.keyPositionStride);
+  let firstRow = batch * p.keys * p.keyHeads + head;
+  return Side(true, p.keys, firstRow, p.keyHeads, batch * p.keyPositionStride);
 }
 
 // Past the last row, that one stands in.

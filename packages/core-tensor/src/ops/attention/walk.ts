@@ -2,17 +2,23 @@
 import type { Device } from '../../device.js';
 import { floatsFor } from '../shared/floats.js';
 
+/**
+ * The more rows a thread holds, the fewer loads each takes. They must fit in its `registers`,
+ * counted in `Floats`, and leave `busy` workgroups.
+ */
+const WALKS = {
+  hardware: { group: 64, choices: [2], registers: 8, busy: 256 },
+  software: { group: 8, choices: [8, 4], registers: 32, busy: 32 },
+};
+
 /** The constants of `walk.wgsl`, and its workgroups, for `planes` heads of `count` rows to hold. */
 export function walkFor(device: Device, planes: number, count: number, headDim: number) {
-  const { software } = device.traits;
+  const { group, choices, registers, busy } =
+    WALKS[device.traits.software ? 'software' : 'hardware'];
   const { quads, width } = floatsFor(headDim);
   const lanes = (headDim / width) % 4 === 0 ? 4 : 1;
   const share = headDim / width / lanes;
-  const group = software ? 8 : 64;
   const groupsWith = (rows: number): number => planes * Math.ceil(count / ((group / lanes) * rows));
-  const rows =
-    (software ? [8, 4] : [2]).find(
-      (rows) => rows * share <= (software ? 32 : 8) && groupsWith(rows) >= 32,
-    ) ?? 1;
-  return { quads, lanes, share, group, rows, staged: 0, groups: groupsWith(rows) };
+  const rows = choices.find((rows) => rows * share <= registers && groupsWith(rows) >= busy) ?? 1;
+  return { quads, lanes, share, group, rows, groups: groupsWith(rows) };
 }

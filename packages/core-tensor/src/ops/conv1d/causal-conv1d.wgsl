@@ -71,10 +71,13 @@ fn main(grid: Grid, @builtin(local_invocation_index) lane: u32) {
     // #unroll
     for (var n = 0u; n < 4; n++) {
       let column = i * WIDTH + n;
-      if (n < WIDTH) { inputs[n] = inputAt(batch, earliest + column % taps * p.dilation, column / taps); }
+      let t = earliest + column % taps * p.dilation;
+      if (n < WIDTH) { inputs[n] = inputAt(batch, t, column / taps); }
     }
     // #unroll
-    for (var n = 0u; n < 4; n++) { sums[n] = addDot(sums[n], floatsOf(inputs), weight[starts[n] + i]); }
+    for (var n = 0u; n < 4; n++) {
+      sums[n] = addDot(sums[n], floatsOf(inputs), weight[starts[n] + i]);
+    }
   }
   sums = teamSum(lane, sums);
 

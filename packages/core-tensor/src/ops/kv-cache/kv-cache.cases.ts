@@ -74,4 +74,5 @@ export const cases: Case[] = [
   ring('bf16', { step: 6, tokens: 48, window: 35, keyHeads: 1, headDim: 24 }),
   ring('f16', { step: 35, tokens: 105, window: 40, headDim: 5 }),
   ring('bf16', { step: 35, tokens: 70, heads: 1, headDim: 6 }),
+  ring('f16', { step: 35, tokens: 70, window: 40, heads: 1, headDim: 16 }),
 ];

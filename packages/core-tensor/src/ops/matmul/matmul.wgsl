@@ -94,7 +94,9 @@ fn store(tile: Tile, row: u32, column: u32, block: mat4x4f) {
   for (var j = 0u; j < 4 && column + j < p.n; j++) {
     var offset = 0.0;
     if (biased) { offset = bias[u32(p.biasOffset) + column + j]; }
-    for (var i = 0u; i < 4 && row + i < p.m; i++) { out[start + i * p.n + j] = block[i][j] + offset; }
+    for (var i = 0u; i < 4 && row + i < p.m; i++) {
+      out[start + i * p.n + j] = block[i][j] + offset;
+    }
   }
   // #endif
 }

@@ -49,7 +49,9 @@ fn nearest(lane: u32, start: u32, stage: u32) -> u32 {
     for (var i = lane % lanes; i < width; i += lanes) {
       let value = rest[start + i];
       // #unroll
-      for (var n = 0u; n < 4; n++) { squares[n] = addSquare(squares[n], value - codebook[starts[n] + i]); }
+      for (var n = 0u; n < 4; n++) {
+        squares[n] = addSquare(squares[n], value - codebook[starts[n] + i]);
+      }
     }
     squares = quartetSum(lane, squares);
     // #unroll

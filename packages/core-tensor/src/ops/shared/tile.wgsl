@@ -9,7 +9,7 @@ override down: u32;
 override across: u32;
 override tall: u32;
 override wide: u32;
-// The blocks of depth that pass through workgroup memory at a time. With 0, each thread loads its own.
+// The blocks of depth that pass through workgroup memory at a time; or 0, to load them directly.
 override deep: u32;
 // Whether a block may reach past the last depth.
 override ragged: u32;

@@ -51,6 +51,7 @@ fn main(grid: Grid, @builtin(local_invocation_index) lane: u32) {
   if (lengthwise == 1) {
     out[p.outOffset + i] = sumOf(total) * p.scale;
   } else {
-    for (var n = 0u; n < WIDTH; n++) { out[p.outOffset + i * WIDTH + n] = vec4f(total)[n] * p.scale; }
+    let quad = vec4f(total) * p.scale;
+    for (var n = 0u; n < WIDTH; n++) { out[p.outOffset + i * WIDTH + n] = quad[n]; }
   }
 }
