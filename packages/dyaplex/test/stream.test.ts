@@ -82,7 +82,6 @@ async function expectTeacherForced(model, outputs, speakers, sampling) {
 }
 
 // Twelve frames wrap both rings several times: the windows are 31 tokens and 3 frames.
-// Six wrap the depth transformer's, of 3 frames, as well.
 for (const name of [
   'paper-like',
   'starter-like',
@@ -98,7 +97,7 @@ for (const name of [
     const model = tinyModel(device, name);
     // A low temperature makes the draws hang on the logits, not on the noise.
     const sampling = { seed: 3, temperature: 0.2, topK: 4 };
-    const outputs = await streamFrames(model, model.tower.depth ? 6 : 12, sampling);
+    const outputs = await streamFrames(model, 12, sampling);
     await expectTeacherForced(model, outputs, [0, 1], sampling);
     for (const [speaker, who] of ['a', 'b'].entries()) {
       const whole = await decodeMotion(model.codec, ownCodes(codesOf(model, outputs), speaker));
