@@ -34,6 +34,9 @@ const CLOSED = -1;
 /** Longer than the gaps between a model's calls, as waking a thread takes tens of microseconds. */
 const SPIN_MS = 0.2;
 const SPINS_PER_CLOCK = 32;
+/** After this many wakings in which spinning found nothing, a worker spins only at one waking in `RETRY`. */
+const PATIENCE = 4;
+const RETRY = 32;
 
 const span = (first: number, end: number): number => (first < end ? (first << 16) | end : 0);
 
@@ -104,12 +107,25 @@ export class Board {
   /** A worker's life: it runs the shares that it gets, and sleeps when it has had none for a while. */
   serve(run: (share: Share) => void): void {
     const { words } = this;
-    while (Atomics.load(words, UNCLAIMED) !== CLOSED) {
+    const help = (): boolean => {
+      let helped = false;
+      for (let share; (share = this.claim('back')); helped = true) run(share);
+      return helped;
+    };
+    // Spinning finds no work if calls are far apart, or if it keeps the caller from its core.
+    for (let wakings = 0; Atomics.load(words, UNCLAIMED) !== CLOSED; wakings++) {
       Atomics.add(words, AWAKE, 1);
-      let deadline = performance.now() + SPIN_MS;
-      while (this.spinWhile(UNCLAIMED, 0, deadline) && Atomics.load(words, UNCLAIMED) !== CLOSED) {
-        for (let share; (share = this.claim('back')); deadline = performance.now() + SPIN_MS)
-          run(share);
+      help();
+      if (wakings < PATIENCE || wakings % RETRY === 0) {
+        let deadline = performance.now() + SPIN_MS;
+        while (
+          this.spinWhile(UNCLAIMED, 0, deadline) &&
+          Atomics.load(words, UNCLAIMED) !== CLOSED
+        ) {
+          if (!help()) continue;
+          wakings = 0;
+          deadline = performance.now() + SPIN_MS;
+        }
       }
       Atomics.sub(words, AWAKE, 1);
       Atomics.wait(words, UNCLAIMED, 0);

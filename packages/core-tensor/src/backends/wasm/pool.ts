@@ -3,8 +3,9 @@ import { Board, BOARD_BYTES, type Job, type Share } from './board.js';
 import type { Thread, ThreadSource } from './threads.js';
 import type { WorkerSetup } from './worker.js';
 
-/** The most time that the workers' past help may excuse, and the caller's rest for each ms beyond it. */
-const CREDIT_MS = 8;
+/** The most that the workers' past help may excuse: enough for one hiccup of an idle machine. */
+const CREDIT_MS = 100;
+/** How long the workers are left alone for what is lost beyond that. */
 const REST_PER_LOST_MS = 16;
 const LONGEST_REST_MS = 500;
 
