@@ -11,8 +11,10 @@ const WALKS = {
   software: { group: 8, choices: [8, 4], registers: 32, busy: 32 },
 };
 
+type Walk = Record<'quads' | 'lanes' | 'share' | 'group' | 'rows' | 'groups', number>;
+
 /** The constants of `walk.wgsl`, and its workgroups, for `planes` heads of `count` rows to hold. */
-export function walkFor(device: Device, planes: number, count: number, headDim: number) {
+export function walkFor(device: Device, planes: number, count: number, headDim: number): Walk {
   const { group, choices, registers, busy } =
     WALKS[device.traits.software ? 'software' : 'hardware'];
   const { quads, width } = floatsFor(headDim);

@@ -2,6 +2,7 @@ import type { Device } from '../../device.js';
 
 /** The constants of `tile.wgsl`. A tile is 4 * down * tall rows by 4 * across * wide columns. */
 type Tile = Record<'down' | 'across' | 'tall' | 'wide' | 'deep', number>;
+type Tiling = Tile & Record<'ragged' | 'splits' | 'stretch' | 'groups', number>;
 
 /** The tiles, largest first, and the workgroups that keep a large GPU busy. */
 const HARDWARE = {
@@ -40,7 +41,7 @@ function countTiles({ down, across, tall, wide }: Tile, { batch, m, n }: Product
  * The largest tile that keeps the device busy, and its workgroups. If even the smallest does not, a
  * caller that `canSplit` gets the depth in `splits` stretches, each with workgroups of its own.
  */
-export function tilingFor(device: Device, product: Product, { canSplit = false } = {}) {
+export function tilingFor(device: Device, product: Product, { canSplit = false } = {}): Tiling {
   const { k } = product;
   const { software } = device.traits;
   const { tiles, busy } = software ? SOFTWARE : HARDWARE;

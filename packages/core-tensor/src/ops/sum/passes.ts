@@ -19,10 +19,15 @@ export interface Summand {
   square: number;
 }
 
+/** It leaves `parts` partial sums of each output. */
+interface Pass {
+  parts: number;
+  run(out: Tensor, scale?: number, outOffset?: number): void;
+}
+
 const powerOfTwoFrom = (least: number): number => 2 ** Math.ceil(Math.log2(Math.max(1, least)));
 
-/** One pass, which leaves `parts` partial sums of each output. */
-export function passOver(summand: Summand) {
+export function passOver(summand: Summand): Pass {
   const { software } = summand.x.device.traits;
   const lengthwise = summand.inner === 1;
   const { quads, width } = floatsFor(lengthwise ? summand.length : summand.inner);
@@ -36,7 +41,7 @@ export function passOver(summand: Summand) {
   const groups = Math.ceil((summand.outer * parts * inner) / (group / slices));
   return {
     parts,
-    run: (out: Tensor, scale = 1, outOffset = 0): void =>
+    run: (out, scale = 1, outOffset = 0) =>
       dispatch(shaders.sum, { ...summand, ...shape, out, scale, outOffset }, groups),
   };
 }
