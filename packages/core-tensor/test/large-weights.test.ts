@@ -4,7 +4,7 @@ import { check, range, total } from '@dyad/core-tensor/testing';
 import { expectClose, needs, noise } from '@dyad/testing';
 import fc from 'fast-check';
 import { expect, test, vi } from 'vitest';
-import { cases } from '../src/ops/packed/packed.cases.js';
+import { cases, longRows } from '../src/ops/packed/packed.cases.js';
 import { onEachDevice } from './devices.js';
 
 /** A few dozen of the cases' rows at 4 bits, and one of their longest in f32. */
@@ -13,6 +13,11 @@ const wasm = await T.createDevice({ kind: 'wasm', guards: true, limits });
 const weights = (size: number) => Float32Array.from(noise(1, size));
 const expand = (matrix: T.PackedMatrix) =>
   T.scope(() => T.embedding(matrix, matrix.device.arange(matrix.shape[0])).read());
+
+test('WASM multiplies quantised rows that are longer than it holds of x at a time', async () => {
+  const device = await T.createDevice({ kind: 'wasm', guards: true });
+  for (const each of longRows) await check(device, each);
+});
 
 onEachDevice(
   (test) => {

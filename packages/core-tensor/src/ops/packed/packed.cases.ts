@@ -79,7 +79,6 @@ function lookup(precision: Precision, entries: number, width: number): Case {
 export const cases: Case[] = PRECISIONS.flatMap((precision) => [
   layer(precision, [1, 1, 1]),
   layer(precision, [2, 1091, 19], undefined, constants),
-  layer(precision, [1, 8231, 3], undefined, constants),
   layer(precision, [1, 64, 50], [13, 34]),
   layer(precision, [5, 37, 50], [13, 35]),
   layer(precision, [34, 37, 50], [13, 35]),
@@ -87,3 +86,8 @@ export const cases: Case[] = PRECISIONS.flatMap((precision) => [
   lookup(precision, 23, 67),
   lookup(precision, 3, 32),
 ]);
+
+/** Rows too long for the small bindings in which the cases above are also run. */
+export const longRows: Case[] = (['q8', 'q4'] as const).map((precision) =>
+  layer(precision, [1, 8231, 3], undefined, constants),
+);
