@@ -16,7 +16,7 @@ import { dispatchElements, floatsFor } from '../shared/floats.js';
 const forward = kernel(routines.swiglu, (args) => {
   const { quads, width } = floatsFor(args.size);
   // Starting a thread costs a CPU as much as the thread's work.
-  const run = args.out.device.traits.software ? 4 : 1;
+  const run = args.out.device.traits.software ? 2 : 1;
   const size = args.size / width;
   dispatch(shaders.swiglu, { ...args, quads, run, size }, threads(size / run));
 });
