@@ -36,6 +36,9 @@ async function main(options: Options): Promise<void> {
   if (failed.length) throw new Error(`${failed.length} of ${outcomes.length} rows failed.`);
 }
 
+// By `exit`, the libraries' processes end too.
+for (const signal of ['SIGINT', 'SIGTERM']) process.on(signal, () => process.exit(1));
+
 try {
   const options = parseOptions(process.argv.slice(2));
   if (options) await main(options);

@@ -1,3 +1,4 @@
+import { spawnSync } from 'node:child_process';
 import { findSoftwareDriver } from '../../packages/core-tensor/tools/software-adapter.js';
 
 const TOGGLES = [
@@ -7,28 +8,29 @@ const TOGGLES = [
 ];
 
 /** Dawn crashes if an instance is collected while it has events to deliver. */
-const instances: GPU[] = [];
+let instance: GPU | undefined;
 
-async function startDawn(): Promise<GPU | undefined> {
-  const { create, globals } = await import('webgpu');
-  Object.assign(globalThis, globals);
-  const gpu = create(TOGGLES);
-  instances.push(gpu);
-  const requestAdapter = gpu.requestAdapter.bind(gpu);
-  // Whatever a library asks for, all get the same adapter.
-  gpu.requestAdapter = () => requestAdapter({ powerPreference: 'high-performance' });
-  return (await gpu.requestAdapter()) ? gpu : undefined;
+/** Asks in another process, because with no driver Dawn writes a C++ trace to standard error. */
+function hasAdapter(): boolean {
+  const probe = `
+    const gpu = (await import(${JSON.stringify(import.meta.resolve('webgpu'))})).create([]);
+    process.exit((await gpu.requestAdapter()) ? 0 : 1);`;
+  const args = ['--input-type=module', '-e', probe];
+  return spawnSync(process.execPath, args, { stdio: 'ignore', timeout: 60_000 }).status === 0;
 }
 
 /** WebGPU as every library gets it: on the best adapter, or else on Chromium's software one. */
 export async function openDawn(): Promise<GPU> {
-  let gpu = await startDawn();
+  if (instance) return instance;
   const driver = findSoftwareDriver();
-  if (!gpu && driver) {
-    process.env.VK_ICD_FILENAMES = driver;
-    gpu = await startDawn();
-  }
-  if (gpu) return gpu;
+  if (driver && !hasAdapter()) process.env.VK_ICD_FILENAMES = driver;
+  const { create, globals } = await import('webgpu');
+  Object.assign(globalThis, globals);
+  const gpu = (instance = create(TOGGLES));
+  const requestAdapter = gpu.requestAdapter.bind(gpu);
+  // Whatever a library asks for, all get the same adapter.
+  gpu.requestAdapter = () => requestAdapter({ powerPreference: 'high-performance' });
+  if (await gpu.requestAdapter()) return gpu;
   throw new Error(
     'WebGPU found no adapter: install a GPU driver, or a software one by scripts/install-system-packages.sh.',
   );

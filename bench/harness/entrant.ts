@@ -60,7 +60,11 @@ export class Entrant {
       // Whatever a library prints must stay out of the JSON.
       stdio: ['ignore', 2, 2, 'ipc'],
     });
+    // A busy child would not notice that we are gone.
+    const kill = (): void => void child.kill('SIGKILL');
+    process.on('exit', kill);
     child.on('exit', () => {
+      process.off('exit', kill);
       if (this.child === child) this.child = undefined;
     });
     return (this.child = child);

@@ -34,7 +34,8 @@ export async function warmUp(job: Timed): Promise<number> {
 
 /** The median time of one run, the host's work included. */
 export async function measure(job: Timed, estimate: number): Promise<number> {
-  const times = [];
+  // A run that outlasted the whole warm-up is as good a sample as any.
+  const times = estimate > WARM_UP_MS ? [estimate] : [];
   const end = performance.now() + SAMPLING_MS;
   while (times.length < LEAST_SAMPLES || performance.now() < end)
     times.push(await sample(job, runsFor(estimate)));

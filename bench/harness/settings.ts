@@ -28,6 +28,9 @@ export interface Survey {
   copyRate: number;
 }
 
+export const isSoftware = ({ backend, hardware }: Survey): boolean =>
+  backend === 'webgpu' && !hardware;
+
 /** What the rows' shapes depend on. */
 export interface Scale extends Survey {
   size: Size;

@@ -58,14 +58,14 @@ class JaxOps extends ArrayOps<Array> {
     return nn.silu(x.ref);
   }
 
-  override attention(q: Array, k: Array, v: Array, heads: number, isCausal: boolean): Array {
+  attention(q: Array, k: Array, v: Array, heads: number, isCausal: boolean): Array {
     const [query, key, value] = [q, k, v].map((x) =>
       x.ref.reshape([x.shape[0], x.shape[1], heads, -1]),
     );
     return nn.dotProductAttention(query, key, value, { isCausal }).reshape(q.shape);
   }
 
-  override fourBitProduct(x: Array, levels: Array, steps: Array): Array {
+  fourBitProduct(x: Array, levels: Array, steps: Array): Array {
     const [outputs, blocks] = steps.shape;
     const shifts = np.arange(0, 32, 4, { dtype: np.uint32 });
     const nibbles = np.bitwiseAnd(np.rightShift(np.expandDims(levels.ref, -1), shifts), 15);

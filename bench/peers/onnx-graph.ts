@@ -172,7 +172,7 @@ export class OnnxGraph extends Ops<Edge> {
     return { output, keys, values };
   }
 
-  override attention(q: Edge, k: Edge, v: Edge, heads: number, causal: boolean): Edge {
+  attention(q: Edge, k: Edge, v: Edge, heads: number, causal: boolean): Edge {
     const attributes = { num_heads: heads, unidirectional: Number(causal) };
     return this.node(`${CONTRIB}:MultiHeadAttention`, [q, k, v], q.shape, attributes);
   }
@@ -182,7 +182,7 @@ export class OnnxGraph extends Ops<Edge> {
     return this.attention(q, keys, values, keys.shape[1], false);
   }
 
-  override fourBitProduct(x: Edge, levels: Edge, steps: Edge): Edge {
+  fourBitProduct(x: Edge, levels: Edge, steps: Edge): Edge {
     for (const edge of [levels, steps]) this.embed(edge);
     const [outputs, inputs] = [steps.shape[0], x.shape[1]];
     const attributes = { K: inputs, N: outputs, bits: 4, block_size: Q4_BLOCK };

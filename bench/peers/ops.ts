@@ -1,5 +1,3 @@
-import { Unsupported } from '../harness/job.js';
-
 /** A peer's own tensor. */
 export interface Value {
   readonly shape: readonly number[];
@@ -65,23 +63,15 @@ export abstract class Ops<T extends Value = Value> {
   abstract rope(x: T, rotation: Rotation<T>): T;
   /** Stores new tokens [1, n, 3 * heads * headSize], and attends from them. */
   abstract decode(qkv: T, cache: Cache<T>, place: Place<T>): Cache<T> & { output: T };
-
-  /** x [1, in] by `steps` [out, blocks] * (`levels` - 8), with eight levels in each uint32. */
-  fourBitProduct(...[,]: [x: T, levels: T, steps: T]): T {
-    throw new Unsupported('it has no 4-bit weights');
-  }
-
   /** Its own attention over q, k and v [batch, length, heads * headSize]. */
-  attention(q: T, k: T, v: T, heads: number, causal: boolean): T {
-    if (causal) throw new Unsupported('it has no causal attention');
-    return this.attend(q, this.splitHeads(k, heads), this.splitHeads(v, heads));
-  }
+  abstract attention(q: T, k: T, v: T, heads: number, causal: boolean): T;
+  /** x [1, in] by `steps` [out, blocks] * (`levels` - 8), with eight levels in each uint32. */
+  abstract fourBitProduct(x: T, levels: T, steps: T): T;
 
   /** q is [batch, length, heads * headSize], and the keys and values have their heads apart. */
   attend(q: T, keys: T, values: T, bias?: T): T {
-    const mixed = this.attendPlainly(this.splitHeads(q, keys.shape[1]), keys, values, bias);
-    const merged = q.shape[1] === 1 ? mixed : this.transpose(mixed, [0, 2, 1, 3]);
-    return this.reshape(merged, [...q.shape]);
+    const queries = this.splitHeads(q, keys.shape[1]);
+    return this.mergeHeads(this.attendPlainly(queries, keys, values, bias));
   }
 
   /** All are [batch, heads, length, headSize]. */
@@ -95,6 +85,12 @@ export abstract class Ops<T extends Value = Value> {
     const [batch, length, width] = x.shape;
     if (length === 1) return this.reshape(x, [batch, heads, 1, width / heads]);
     return this.transpose(this.reshape(x, [batch, length, heads, width / heads]), [0, 2, 1, 3]);
+  }
+
+  mergeHeads(x: T): T {
+    const [batch, heads, length, size] = x.shape;
+    const byToken = length === 1 ? x : this.transpose(x, [0, 2, 1, 3]);
+    return this.reshape(byToken, [batch, length, heads * size]);
   }
 
   /** Equal parts of the last axis. */

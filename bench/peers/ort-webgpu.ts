@@ -71,9 +71,11 @@ async function load(device: GPUDevice, { data, steps, results }: Workload): Prom
   );
 
   /** Gives a function that runs the stage of `step`, and adds its outputs to the state. */
-  async function compile({ stage, given = {} }: Step): Promise<() => Promise<unknown>> {
+  async function compile(
+    { stage, given = {} }: Step,
+    prefix: string,
+  ): Promise<() => Promise<unknown>> {
     const graph = new OnnxGraph(false);
-    const prefix = `stage${sessions.length}.`;
     const fed = Object.entries(given).map(([name, data]) => [
       name,
       edgeOf(prefix + name, data, floats),
@@ -122,7 +124,7 @@ async function load(device: GPUDevice, { data, steps, results }: Workload): Prom
   const runs: (() => Promise<unknown>)[] = [];
   for (const [index, step] of steps.entries()) {
     const prefix = `stage${sessions.length}.`;
-    const stage = compiled.get(step.stage) ?? { prefix, run: await compile(step) };
+    const stage = compiled.get(step.stage) ?? { prefix, run: await compile(step, prefix) };
     compiled.set(step.stage, stage);
     const copies = Object.entries(step.given ?? {}).map(([name, data]): [GPUBuffer, GPUBuffer] => {
       const edge = edgeOf(`step${index}.${name}`, data, floats);

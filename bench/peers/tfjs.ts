@@ -2,7 +2,7 @@
 import * as tf from '@tensorflow/tfjs-core';
 // The core's build for Node holds no gradients; this registers them.
 import '@tensorflow/tfjs-layers';
-import type { Job, Results } from '../harness/job.js';
+import { Unsupported, type Job, type Results } from '../harness/job.js';
 import type { Settings } from '../harness/settings.js';
 import { ArrayOps } from './array-ops.js';
 import type { Ops, Place } from './ops.js';
@@ -72,6 +72,14 @@ class TfjsOps extends ArrayOps<Tensor> {
     return tf.squeeze(y, [1]);
   }
 
+  attention(): never {
+    throw new Unsupported('it has no attention of its own');
+  }
+
+  fourBitProduct(): never {
+    throw new Unsupported('it has no 4-bit weights');
+  }
+
   gradients(
     loss: (parameters: Tensor[]) => Tensor,
     parameters: Tensor[],
@@ -94,7 +102,7 @@ class TfjsOps extends ArrayOps<Tensor> {
   }
 }
 
-function load({ data, steps, results }: Workload, note?: string): Job {
+function load({ data, steps, results }: Workload, finish: Job['finish'], note?: string): Job {
   const upload = (all: Record<string, Data>): Tensors =>
     Object.fromEntries(
       Object.entries(all).map(([name, { shape, values }]) => [
@@ -121,7 +129,7 @@ function load({ data, steps, results }: Workload, note?: string): Job {
         }
       });
     },
-    finish: () => finish(),
+    finish,
     async read() {
       const read: Results = {};
       for (const name of results) read[name] = (await made[name].data()).slice() as Float32Array;
@@ -132,22 +140,21 @@ function load({ data, steps, results }: Workload, note?: string): Job {
   };
 }
 
-let finish = async (): Promise<unknown> => undefined;
-
 export async function openTfjs({ backend, threads }: Settings): Promise<Peer> {
   tf.enableProdMode();
   if (backend === 'wasm') {
     const used = await openTfjsWasm(threads);
-    return { load: async (workload) => load(workload, used === threads ? '' : `${used} thread`) };
+    const note = used === threads ? '' : `on ${used} of ${threads} threads`;
+    return { load: async (workload) => load(workload, async () => {}, note) };
   }
   await import('@tensorflow/tfjs-backend-webgpu');
   if (!(await tf.setBackend('webgpu'))) throw new Error('it could not open webgpu');
   const gpu = tf.backend() as import('@tensorflow/tfjs-backend-webgpu').WebGPUBackend;
-  finish = () => {
+  const finish = (): Promise<unknown> => {
     gpu.ensureCommandEncoderReady();
     gpu.endComputePassEncoder();
     gpu.submitQueue();
     return gpu.queue.onSubmittedWorkDone();
   };
-  return { load: async (workload) => load(workload) };
+  return { load: async (workload) => load(workload, finish) };
 }

@@ -4,75 +4,82 @@ import { causalBias, headsFirst, ints, noiseSource, swapAxes, type Floats } from
 import { kernelRow, type KernelForm } from './kernel-row.js';
 import type { Row } from './row.js';
 
-const [HEADS, HEAD_SIZE] = [16, 64];
-const WIDTH = HEADS * HEAD_SIZE;
+interface Shape {
+  /** Of the keys. */
+  length: number;
+  heads: number;
+  size: number;
+}
 
 type Inputs = { q: Floats; k: Floats; v: Floats };
 
-function inputs(queries: number, keys: number): Inputs {
+function inputs(queries: number, keys: number, width: number): Inputs {
   const noise = noiseSource();
-  const [q, k, v] = [queries, keys, keys].map((length) => noise([1, length, WIDTH]));
+  const [q, k, v] = [queries, keys, keys].map((length) => noise([1, length, width]));
   return { q, k, v };
 }
 
 /** Two batched products and a softmax, with the heads already apart and left so. */
-function plainForm(queries: number, bias?: () => Floats): KernelForm<Inputs> {
+function plainForm(queries: number, heads: number, bias?: () => Floats): KernelForm<Inputs> {
   return {
     name: 'plain products',
     store: ({ q, k, v }) => ({
-      q: headsFirst(q, HEADS),
-      k: headsFirst(k, HEADS),
-      v: headsFirst(v, HEADS),
+      q: headsFirst(q, heads),
+      k: headsFirst(k, heads),
+      v: headsFirst(v, heads),
       ...(bias && { bias: bias() }),
     }),
     call: (ops, { q, k, v, bias }) => ops.attendPlainly(q, k, v, bias),
-    arrange: (output) => swapAxes(output, HEADS, queries),
+    arrange: (output) => swapAxes(output, heads, queries),
   };
 }
 
-export function prefillRow(scale: Scale, length: number, causal: boolean): Row {
+export function prefillRow(scale: Scale, shape: Shape & { causal?: boolean }): Row {
+  const { length, heads, size, causal = false } = shape;
+  const width = heads * size;
   const pairs = causal ? (length * (length + 1)) / 2 : length ** 2;
   return kernelRow(scale, {
     kind: 'prefill',
-    title: `prefill attention ${length} x ${length}${causal ? ' causal' : ''}, ${HEADS} heads of ${HEAD_SIZE}`,
-    bytes: 4 * 4 * length * WIDTH,
-    flops: 4 * pairs * WIDTH,
-    inputs: () => inputs(length, length),
+    title: `prefill attention ${length} x ${length}${causal ? ' causal' : ''}, ${heads} heads of ${size}`,
+    bytes: 4 * 4 * length * width,
+    flops: 4 * pairs * width,
+    inputs: () => inputs(length, length, width),
     ours({ q, k, v }, own, device) {
       const positions = own(device.arange(length));
       const mask = causal && { queryPositions: positions, keyPositions: positions };
-      return () => attention(q, k, v, { heads: HEADS, ...mask });
+      return () => attention(q, k, v, { heads, ...mask });
     },
     forms: [
-      plainForm(length, causal ? () => causalBias(length, length) : undefined),
+      plainForm(length, heads, causal ? () => causalBias(length, length) : undefined),
       {
         name: 'its own attention',
         only: [PEERS.jax, PEERS.ort],
-        call: (ops, { q, k, v }) => ops.attention(q, k, v, HEADS, causal),
+        call: (ops, { q, k, v }) => ops.attention(q, k, v, heads, causal),
       },
     ],
   });
 }
 
-export function decodeRow(scale: Scale, keys: number): Row {
+export function decodeRow(scale: Scale, { length: keys, heads, size }: Shape): Row {
+  const width = heads * size;
   return kernelRow(scale, {
     kind: 'decode',
-    title: `decode attention 1 x ${keys}, ${HEADS} heads of ${HEAD_SIZE}`,
-    bytes: 4 * 2 * (keys + 1) * WIDTH,
-    flops: 4 * keys * WIDTH,
-    inputs: () => inputs(1, keys),
+    title: `decode attention 1 x ${keys}, ${heads} heads of ${size}`,
+    bytes: 4 * 2 * (keys + 1) * width,
+    flops: 4 * keys * width,
+    inputs: () => inputs(1, keys, width),
     ours({ q, k, v }, own, device) {
-      const cache = own(new KvCache(device, { capacity: keys, width: WIDTH }));
+      const cache = own(new KvCache(device, { capacity: keys, width }));
       cache.append(k, v, own(device.arange(keys)));
       const queryPositions = own(device.ints([keys - 1]));
-      return () => cache.attend(q, { heads: HEADS, queryPositions, window: keys });
+      return () => cache.attend(q, { heads, queryPositions, window: keys });
     },
     forms: [
-      plainForm(1),
+      plainForm(1, heads),
       {
         name: 'MultiHeadAttention',
         only: [PEERS.ort],
-        store: ({ q, k, v }) => ({ q, k: headsFirst(k, HEADS), v: headsFirst(v, HEADS) }),
+        store: ({ q, k, v }) => ({ q, k: headsFirst(k, heads), v: headsFirst(v, heads) }),
         call: (ops, { q, k, v }) => ops.attend(q, k, v),
       },
       {
@@ -81,11 +88,11 @@ export function decodeRow(scale: Scale, keys: number): Row {
         only: [PEERS.ort],
         store: ({ q, k, v }) => ({
           qkv: {
-            shape: [1, 1, 3 * WIDTH],
-            values: Float32Array.from([q, k, v].flatMap(({ values }) => [...values.slice(-WIDTH)])),
+            shape: [1, 1, 3 * width],
+            values: Float32Array.from([q, k, v].flatMap(({ values }) => [...values.slice(-width)])),
           },
-          keys: headsFirst(k, HEADS),
-          values: headsFirst(v, HEADS),
+          keys: headsFirst(k, heads),
+          values: headsFirst(v, heads),
           last: ints([keys - 1]),
           length: ints([keys]),
         }),

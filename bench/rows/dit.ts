@@ -2,7 +2,7 @@
 import { Initializer, scope, type Device, type Tensor } from '@dyad/core-tensor';
 import { BODY_WIDTH, FLOW_PRESETS, FlowModel, type FlowConfig } from '@dyad/flow-dit';
 import type { Job } from '../harness/job.js';
-import type { Scale } from '../harness/settings.js';
+import { isSoftware, PEERS, type Scale } from '../harness/settings.js';
 import type { Value } from '../peers/ops.js';
 import type { Workload } from '../peers/workload.js';
 import { floats, range, type Floats } from './data.js';
@@ -64,7 +64,7 @@ function ours(device: Device, config: FlowConfig): Job {
   };
 }
 
-function forward(layers: Layers, config: FlowConfig): Value {
+function forward(layers: Layers, config: FlowConfig, ownAttention: boolean): Value {
   const { ops, state } = layers;
   const time = ops.silu(layers.linear('time.1', ops.silu(layers.linear('time.0', state.waves))));
   const scaled = (x: Value, scale: Value): Value => ops.mul(x, ops.add(scale, 1));
@@ -73,7 +73,11 @@ function forward(layers: Layers, config: FlowConfig): Value {
       const [gain, bias] = [layers.weight(`${part}_norm`), state[`${part}_norm.bias`]];
       return ops.rope(ops.layerNorm(layers.linear(part, x), gain, bias), layers.rotation('frames'));
     });
-    const mixed = ops.attention(q, k, layers.linear(`${name}.value`, x), config.heads, false);
+    const v = layers.linear(`${name}.value`, x);
+    const apart = (x: Value): Value => ops.splitHeads(x, config.heads);
+    const mixed = ownAttention
+      ? ops.attention(q, k, v, config.heads, false)
+      : ops.mergeHeads(ops.attendPlainly(apart(q), apart(k), apart(v)));
     return layers.linear(`${name}.output`, mixed);
   };
 
@@ -91,7 +95,7 @@ function forward(layers: Layers, config: FlowConfig): Value {
   return layers.linear('output', scaled(x, layers.linear('output_scale', time)));
 }
 
-function workload(config: FlowConfig, matrices: Layout): Workload {
+function workload(config: FlowConfig, matrices: Layout, ownAttention = false): Workload {
   const { weights, noisy, added } = makeScene(config);
   const pairs = config.timeWidth / 2;
   const waves = floats([1, 1, 2 * pairs], (i) =>
@@ -101,16 +105,27 @@ function workload(config: FlowConfig, matrices: Layout): Workload {
   return {
     data: { ...weights.forPeers(matrices), ...rotation, noisy, added, waves },
     steps: [
-      { stage: (ops, state) => ({ output: forward(new Layers(ops, state, matrices), config) }) },
+      {
+        stage: (ops, state) => ({
+          output: forward(new Layers(ops, state, matrices), config, ownAttention),
+        }),
+      },
     ],
     results: ['output'],
   };
 }
 
-export function ditRow({ size }: Scale): Row {
+export function ditRow(scale: Scale): Row {
+  const { size } = scale;
   const config = FLOW_PRESETS[size];
   const { layers, width, hidden, frames } = config;
   const weights = layers * width * (4 * width + 3 * hidden);
+  const forms = inLayouts(scale, (matrices) => workload(config, matrices));
+  const fused = {
+    name: 'its own attention',
+    only: [PEERS.ort],
+    workload: () => workload(config, '[in, out]', true),
+  };
   return {
     kind: 'dit',
     title: `DiT step, ${size}: ${layers} layers of ${width}, ${BRANCHES} x ${frames} frames`,
@@ -119,6 +134,7 @@ export function ditRow({ size }: Scale): Row {
     memory: 8 * weights,
     tolerance: 1e-3,
     ours: async (device) => ours(device, config),
-    forms: inLayouts(size === 'paper', (matrices) => workload(config, matrices)),
+    // On software adapters that attention gives wrong results, as the prefill row shows.
+    forms: isSoftware(scale) ? forms : [...forms, fused],
   };
 }

@@ -236,7 +236,8 @@ function workload(scene: Scene, matrices: Layout): Workload {
   };
 }
 
-export function frameRow({ size }: Scale): Row {
+export function frameRow(scale: Scale): Row {
+  const { size } = scale;
   const config = flatConfig(size);
   const { blocks, width, heads, crossHeads, headDim, hidden, motionWindow } = config.tower;
   const { speechWidth, speechWindow } = config.tower;
@@ -255,6 +256,6 @@ export function frameRow({ size }: Scale): Row {
     tolerance: half ? 2e-2 : 1e-3,
     note: "Ours is a stream's whole step. The peers run only the tower, with no codec, and take the likeliest code.",
     ours: async (device) => ours(device, makeScene(config, half)),
-    forms: inLayouts(half, (matrices) => workload(makeScene(config, half), matrices)),
+    forms: inLayouts(scale, (matrices) => workload(makeScene(config, half), matrices)),
   };
 }

@@ -1,7 +1,7 @@
 // A kernel's row: one run calls it on several copies of its inputs, so that they come from memory
 // and not from a cache, and so that a run's fixed cost is shared.
 import type { Device, Tensor } from '@dyad/core-tensor';
-import type { Library, Scale } from '../harness/settings.js';
+import { isSoftware, type Library, type Scale } from '../harness/settings.js';
 import type { Ops, Value } from '../peers/ops.js';
 import type { Data, State, Workload } from '../peers/workload.js';
 import { range } from './data.js';
@@ -38,10 +38,10 @@ export interface Kernel<Inputs> extends Pick<Row, 'kind' | 'title' | 'flops'> {
   forms: KernelForm<Inputs>[];
 }
 
-function countCalls({ backend, hardware }: Scale, bytes: number, flops = 0): number {
-  if (hardware) return Math.min(MOST_CALLS, Math.ceil(GPU_BYTES / bytes));
+function countCalls(scale: Scale, bytes: number, flops = 0): number {
+  if (scale.hardware) return Math.min(MOST_CALLS, Math.ceil(GPU_BYTES / bytes));
   // A software adapter is nowhere near the speed of memory.
-  if (backend === 'webgpu') return 1;
+  if (isSoftware(scale)) return 1;
   return Math.min(MOST_CALLS, Math.ceil(CPU_BYTES / bytes), Math.ceil(CPU_FLOPS / flops));
 }
 

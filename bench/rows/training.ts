@@ -3,7 +3,7 @@ import { createOptimiser, Initializer, Random, type Device } from '@dyad/core-te
 import { DyaPlex, teacherForce, TokenLayout, type Passage } from '@dyad/dyaplex';
 import { takeStep } from '../../packages/core-tensor/src/training/step.js';
 import { Unsupported, type Job } from '../harness/job.js';
-import type { Scale } from '../harness/settings.js';
+import { isSoftware, type Scale } from '../harness/settings.js';
 import { ArrayOps } from '../peers/array-ops.js';
 import type { Value } from '../peers/ops.js';
 import type { Data, Stage, State, Workload } from '../peers/workload.js';
@@ -14,22 +14,19 @@ import { inLayouts, Layers, rotationData, type Layout } from './weights.js';
 
 const CONFIG = flatConfig('starter');
 const TOKENS = new TokenLayout(CONFIG);
-/** As in `dyad train dyaplex`, a crop outlasts the window. */
-const FRAMES = 24;
-const LENGTH = FRAMES * TOKENS.stepLength;
 const [LEARNING_RATE, WEIGHT_DECAY, BETAS, ADAM_EPSILON] = [1e-3, 0.1, [0.9, 0.95], 1e-8];
 /** Its update is compared: the last that the backward pass reaches. */
 const WATCHED = 'embedding.weight';
 
-function makePassages(batch: number): Passage[] {
+function makePassages(batch: number, frames: number): Passage[] {
   const [random, noise] = [new Random(3), noiseSource()];
   const draw = (length: number, end: number): Int32Array =>
     Int32Array.from({ length }, () => random.integer(end));
   return range(batch).map(() => ({
-    frames: FRAMES,
-    codes: draw(2 * FRAMES * TOKENS.slots.length, CONFIG.codec.codebookSize),
-    speech: noise([FRAMES, CONFIG.tower.speechWidth]).values,
-    talking: draw(2 * FRAMES, 2),
+    frames,
+    codes: draw(2 * frames * TOKENS.slots.length, CONFIG.codec.codebookSize),
+    speech: noise([frames, CONFIG.tower.speechWidth]).values,
+    talking: draw(2 * frames, 2),
   }));
 }
 
@@ -74,38 +71,39 @@ function ours(device: Device, passages: Passage[]): Job {
 function peerBatch(passages: Passage[]): Record<string, Data> {
   const { motionWindow, speechWindow, speechWidth, headDim } = CONFIG.tower;
   const { slots, stepLength, turnLength, tags } = TOKENS;
-  const [batch, vocabulary] = [passages.length, tags[0]];
+  const [batch, { frames }, vocabulary] = [passages.length, passages[0], tags[0]];
+  const length = frames * stepLength;
   const tokens = passages.flatMap(({ codes }) => [...TOKENS.interleave(codes)]);
   const talking = passages.flatMap((passage) => [...passage.talking]);
   const isCode = (index: number): boolean => tokens[index] < tags[0];
   const share = 1 / tokens.filter((_, index) => isCode(index)).length;
-  const frameOf = range(LENGTH).map((position) => Math.floor(position / stepLength));
-  const hearing = causalBias(FRAMES, FRAMES, speechWindow).values;
+  const frameOf = range(length).map((position) => Math.floor(position / stepLength));
+  const hearing = causalBias(frames, frames, speechWindow).values;
   const byRow = (shape: number[], value: (row: number, column: number) => number): Floats => {
     const columns = shape[shape.length - 1];
     return floats(shape, (i) => value(Math.floor(i / columns), i % columns));
   };
   return {
-    tokens: ints(tokens, [batch, LENGTH]),
-    places: ints(range(LENGTH).map((position) => position % stepLength)),
+    tokens: ints(tokens, [batch, length]),
+    places: ints(range(length).map((position) => position % stepLength)),
     speech: {
-      shape: [batch, FRAMES, speechWidth],
+      shape: [batch, frames, speechWidth],
       values: Float32Array.from(passages.flatMap(({ speech }) => [...speech])),
     },
-    ...rotationData('tokens', range(LENGTH), headDim),
+    ...rotationData('tokens', range(length), headDim),
     ...rotationData('times', frameOf, headDim),
-    ...rotationData('frames', range(FRAMES), headDim),
-    motionBias: causalBias(LENGTH, LENGTH, motionWindow),
-    speechBias: byRow([LENGTH, FRAMES], (row, frame) => hearing[frameOf[row] * FRAMES + frame]),
-    bandBias: byRow([LENGTH, vocabulary], (row, token) => {
+    ...rotationData('frames', range(frames), headDim),
+    motionBias: causalBias(length, length, motionWindow),
+    speechBias: byRow([length, frames], (row, frame) => hearing[frameOf[row] * frames + frame]),
+    bandBias: byRow([length, vocabulary], (row, token) => {
       const [start, end] = (slots[row % turnLength] ?? slots[0]).band;
       return token >= start && token < end ? 0 : -1e4;
     }),
-    targets: byRow([batch, LENGTH, vocabulary], (row, token) =>
+    targets: byRow([batch, length, vocabulary], (row, token) =>
       tokens[row + 1] === token ? -share : 0,
     ),
-    talking: floats([batch, LENGTH, 1], (row) => talking[Math.floor(row / turnLength)]),
-    voiceWeights: floats([batch, LENGTH, 1], (row) =>
+    talking: floats([batch, length, 1], (row) => talking[Math.floor(row / turnLength)]),
+    voiceWeights: floats([batch, length, 1], (row) =>
       isCode(row) ? share * CONFIG.tower.voiceWeight : 0,
     ),
   };
@@ -175,16 +173,16 @@ function workload(passages: Passage[], matrices: Layout): Workload {
   };
 }
 
-export function trainingRow({ backend, hardware }: Scale): Row {
-  // The command's batch is 8, which would take a software adapter many minutes.
-  const batch = hardware ? 8 : backend === 'wasm' ? 2 : 1;
+export function trainingRow(scale: Scale): Row {
+  // The batch of `dyad train dyaplex`, or as much of it as the peers do in seconds.
+  const [batch, frames] = isSoftware(scale) ? [1, 4] : [scale.hardware ? 8 : 2, 24];
   const { blocks, width } = CONFIG.tower;
   return {
     kind: 'training',
-    title: `training step, starter DyaPlex: ${blocks} blocks of ${width}, ${batch} x ${LENGTH} tokens`,
+    title: `training step, starter DyaPlex: ${blocks} blocks of ${width}, ${batch} x ${frames * TOKENS.stepLength} tokens`,
     calls: 1,
     tolerance: 1e-2,
-    ours: async (device) => ours(device, makePassages(batch)),
-    forms: inLayouts(false, (matrices) => workload(makePassages(batch), matrices)),
+    ours: async (device) => ours(device, makePassages(batch, frames)),
+    forms: inLayouts(scale, (matrices) => workload(makePassages(batch, frames), matrices)),
   };
 }

@@ -1,6 +1,6 @@
 // A model's random weights, under our names, for our own modules and for the peers.
 import type { Module } from '@dyad/core-tensor';
-import { PEERS } from '../harness/settings.js';
+import { isSoftware, PEERS, type Scale } from '../harness/settings.js';
 import type { Ops, Rotation, Value } from '../peers/ops.js';
 import type { State, Workload } from '../peers/workload.js';
 import { floats, noiseSource, transposed, type Floats } from './data.js';
@@ -130,8 +130,9 @@ export function rotationData(
   };
 }
 
-/** Both layouts where a model is small. A large one is loaded once, as the kernels' rows favour. */
-export function inLayouts(isLarge: boolean, workload: (layout: Layout) => Workload): Form[] {
+/** Both layouts, unless that is too slow. Then each peer gets the one that the kernels' rows favour. */
+export function inLayouts(scale: Scale, workload: (layout: Layout) => Workload): Form[] {
+  const isSlow = scale.size === 'paper' || isSoftware(scale);
   const { jax, tfjs, ort } = PEERS;
   const form = (layout: Layout, only: Form['only']): Form => ({
     name: `weights ${layout}`,
@@ -139,7 +140,7 @@ export function inLayouts(isLarge: boolean, workload: (layout: Layout) => Worklo
     workload: () => workload(layout),
   });
   return [
-    form('[out, in]', isLarge ? [jax] : [jax, tfjs]),
-    form('[in, out]', isLarge ? [tfjs, ort] : undefined),
+    form('[out, in]', isSlow ? [jax] : [jax, tfjs]),
+    form('[in, out]', isSlow ? [tfjs, ort] : undefined),
   ];
 }
