@@ -18,6 +18,10 @@ test('serves the page, and only the page, to this machine by its own names', asy
   expect(await (await fetch(address)).text()).toBe(PAGE);
   const script = await fetch(new URL(/src="(.+?\.js)"/.exec(PAGE)[1], address));
   expect(script.headers.get('content-type')).toMatch(/^text\/javascript/);
+  expect(Object.fromEntries(script.headers)).toMatchObject({
+    'cross-origin-opener-policy': 'same-origin',
+    'cross-origin-embedder-policy': 'require-corp',
+  });
 
   const status = async (path, host = `localhost:${port}`) => {
     const [response] = await once(

@@ -19,7 +19,7 @@ beforeEach(async (context) => {
   if (studio) return;
   collector = await listen((request, response) => response.end(void collected.push(request.url)));
   const scripts = { vision_bundle: mediaPipeDouble(collector.origin) };
-  studio = await openStudio({ microphone: MICROPHONE, scripts });
+  studio = await openStudio({ microphone: MICROPHONE, scripts, isolated: true });
   ({ page } = studio);
   await studio.visit();
   await studio.choose('Open a recording', BLIP);

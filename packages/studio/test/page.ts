@@ -60,12 +60,20 @@ export async function listen(handler) {
   return { origin: `http://127.0.0.1:${server.address().port}`, close: () => server.close() };
 }
 
-/** `scripts` stand in for those of the site whose names begin so. */
-export async function openStudio({ microphone = new Float32Array(24_000), scripts = {} } = {}) {
+/** `scripts` stand in for those of the site whose names begin so. `dyad studio` serves it `isolated`. */
+export async function openStudio({
+  microphone = new Float32Array(24_000),
+  scripts = {},
+  isolated = false,
+} = {}) {
   const folder = mkdtempSync(join(tmpdir(), 'dyad-'));
   writeFileSync(join(folder, 'microphone.wav'), encodeWav([microphone]));
   const files = sirv(fileURLToPath(STUDIO_URL));
   const server = await listen((request, response) => {
+    if (isolated) {
+      response.setHeader('cross-origin-opener-policy', 'same-origin');
+      response.setHeader('cross-origin-embedder-policy', 'require-corp');
+    }
     const name = Object.keys(scripts).find((start) => request.url.includes(`/${start}`));
     if (name) return response.setHeader('content-type', 'text/javascript').end(scripts[name]);
     if (!request.url.startsWith(BASE)) return response.writeHead(404).end();

@@ -47,6 +47,9 @@ export function studioCommand(): Command {
 async function serve(site: string, port: number): Promise<void> {
   const files = sirv(site, { etag: true, maxAge: 0 });
   const server = createServer((request, response) => {
+    // Only an isolated page may run WASM on threads.
+    response.setHeader('Cross-Origin-Opener-Policy', 'same-origin');
+    response.setHeader('Cross-Origin-Embedder-Policy', 'require-corp');
     if (OWN_HOST.test(request.headers.host ?? '')) files(request, response);
     else response.writeHead(403).end('The studio answers only to localhost.\n');
   });
