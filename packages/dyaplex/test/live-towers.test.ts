@@ -174,7 +174,9 @@ describe('in a page', () => {
     let unheard = '';
     for (const { voices, reply, text, b } of steps) {
       const expected = await hearing.step({ a: voices.a });
-      expect([reply, text]).toEqual([expected.reply, expected.text]);
+      expect(text).toBe(expected.text);
+      // Chromium fuses multiply-adds and Node 20 does not, so the last bits differ.
+      expectClose(reply, expected.reply, 1e-5);
       expectClose(b.rotations, expected.b.rotations, 1e-5);
       unheard += (await deaf.step(silence)).text;
     }
@@ -195,8 +197,9 @@ describe('in a page', () => {
       await stream.step({ a: new Float32Array(1920) });
       return (await stream.step({ a: first.voices.a })).reply;
     };
-    expect(first.reply).toEqual(await replyAt('q8'));
-    expect(first.reply).not.toEqual(await replyAt('q4'));
+    const [usual, coarser] = [await replyAt('q8'), await replyAt('q4')];
+    expectClose(first.reply, usual, 1e-5);
+    expect(() => expectClose(first.reply, coarser, 1e-3)).toThrow('within');
   });
 
   test("Mimi from the site's own folder and scripts hears the microphone and `speak`", async () => {
