@@ -25,11 +25,11 @@ const MAD_HALVES = [
   ['\xfd\x8e\x02\xfd\x82\x02', '\xfd\xe4\x01\x01\x01\x01'],
 ];
 
-/**
- * Or else the optimiser merges copies of an inlined function that differ only in a constant argument.
- * @type {Partial<import('assemblyscript/transform').Transform>}
- */
-const PROPAGATE_FIRST = { afterCompile: (module) => module.runPasses(['precompute-propagate']) };
+/** Or else the optimiser merges copies of an inlined function that differ only in a constant argument. */
+const PROPAGATE_FIRST = {
+  /** @param {{ runPasses(passes: string[]): void }} module */
+  afterCompile: (module) => module.runPasses(['precompute-propagate']),
+};
 
 /** @param {string} source */
 export async function compile(source) {
