@@ -8,6 +8,8 @@ const SAMPLE_MS = 20;
 const WARM_UP_MS = 120;
 const SAMPLING_MS = 200;
 const LEAST_SAMPLES = 3;
+/** A run this long is timed once: on a software adapter, some peers take many seconds. */
+const SLOW_MS = 3000;
 
 export function median(values: readonly number[]): number {
   const sorted = values.toSorted((a, b) => a - b);
@@ -34,6 +36,7 @@ export async function warmUp(job: Timed): Promise<number> {
 
 /** The median time of one run, the host's work included. */
 export async function measure(job: Timed, estimate: number): Promise<number> {
+  if (estimate > SLOW_MS) return estimate;
   // A run that outlasted the whole warm-up is as good a sample as any.
   const times = estimate > WARM_UP_MS ? [estimate] : [];
   const end = performance.now() + SAMPLING_MS;
