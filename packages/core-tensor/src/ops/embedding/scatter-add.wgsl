@@ -36,7 +36,7 @@ fn main(grid: Grid, @builtin(local_invocation_index) lane: u32) {
     workgroupBarrier();
     matches[lane] = found;
     workgroupBarrier();
-    for (var word = 0u; word < THREADS; word++) {
+    for (var word = 0u; word < min(THREADS, ceilDiv(p.count - block, 32)); word++) {
       for (var bits = matches[word]; bits != 0; bits &= bits - 1) {
         let row = block + 32 * word + firstTrailingBit(bits);
         for (var j = lane; j < p.width; j += THREADS) {

@@ -19,7 +19,7 @@ const SOFTWARE = {
     { down: 1, across: 8, tall: 4, wide: 2, deep: 0 },
     { down: 1, across: 8, tall: 1, wide: 1, deep: 0 },
   ],
-  busy: 16,
+  busy: 8,
 };
 /** A shorter stretch of depth would not repay the dispatch that adds the stretches up. */
 const SHORTEST_STRETCH = 512;
