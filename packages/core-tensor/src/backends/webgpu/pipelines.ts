@@ -80,7 +80,10 @@ export class Pipelines {
         ),
       ],
     });
-    const code = specialise(shader.code, numbers, device.features.has('subgroups'));
+    const subgroup = device.features.has('subgroups')
+      ? (device.adapterInfo.subgroupMinSize ?? 4)
+      : 0;
+    const code = specialise(shader.code, numbers, subgroup);
     const pipeline = device.createComputePipeline({
       label,
       layout: device.createPipelineLayout({ bindGroupLayouts: [layout] }),

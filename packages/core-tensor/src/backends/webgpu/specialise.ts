@@ -43,10 +43,16 @@ function unroll(code: string, numbers: Numbers): string {
   return code.slice(0, loop.index) + written + unroll(code.slice(end), numbers);
 }
 
-/** A real `override` cannot size a private array, so each becomes a `const`. */
-export function specialise(code: string, numbers: Numbers, subgroups: boolean): string {
-  const enable = subgroups && code.includes('#if subgroups') ? 'enable subgroups;\n' : '';
-  const settled = unroll(branch(code, { ...numbers, subgroups: Number(subgroups) }), numbers);
+/**
+ * A real `override` cannot size a private array, so each becomes a `const`. `subgroup` is the fewest
+ * lanes that a subgroup may have, or 0 without them; the shader knows it as `SUBGROUP`.
+ */
+export function specialise(code: string, numbers: Numbers, subgroup: number): string {
+  const enable =
+    subgroup && code.includes('#if subgroups')
+      ? `enable subgroups; const SUBGROUP = ${subgroup}u;\n`
+      : '';
+  const settled = unroll(branch(code, { ...numbers, subgroups: subgroup }), numbers);
   return (enable + settled).replace(
     /^override (\w+): (\w+);/gm,
     (_, name: string, type: string) => `const ${name}: ${type} = ${numbers[name]};`,

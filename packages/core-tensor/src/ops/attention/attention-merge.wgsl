@@ -4,11 +4,12 @@
 // #include ../shared/grid.wgsl
 // #include ../shared/math.wgsl
 
-// A constant, so that the loops unroll and their loads overlap.
-override splits: u32;
+// How many splits a thread loads at once.
+override ahead: u32;
 
 struct Params {
   rows: u32,
+  splits: u32,
   headDim: u32,
 }
 
@@ -23,19 +24,22 @@ fn main(grid: Grid, @builtin(local_invocation_index) lane: u32) {
   let quads = p.headDim / 4;
   let row = i / quads;
   if (row >= p.rows) { return; }
-  let first = row * splits * (quads + 1);
   var largest = LOWEST;
-  for (var split = 0u; split < splits; split++) {
-    largest = max(largest, partials[first + split * (quads + 1) + quads].x);
-  }
-
   var values = vec4f();
   var total = 0.0;
-  for (var split = 0u; split < splits; split++) {
-    let start = first + split * (quads + 1);
-    let weight = decay(partials[start + quads].x - largest);
-    values += weight * partials[start + i % quads];
-    total += weight * partials[start + quads].y;
+  for (var front = 0u; front < p.splits; front += ahead) {
+    // #unroll
+    for (var step = 0u; step < ahead; step++) {
+      // Past the last split, it stands in with no weight, so that no load waits for a branch.
+      let start = (row * p.splits + min(front + step, p.splits - 1)) * (quads + 1);
+      let split = partials[start + quads];
+      let highest = max(largest, split.x);
+      let kept = select(decay(largest - highest), 0.0, total == 0);
+      let weight = select(decay(split.x - highest), 0.0, front + step >= p.splits || split.y == 0);
+      values = kept * values + weight * partials[start + i % quads];
+      total = kept * total + weight * split.y;
+      largest = highest;
+    }
   }
   out[i] = select(values / total, vec4f(), total == 0);
   if (i % quads == 0) { logSums[row] = select(largest + log(total), 0.0, total == 0); }

@@ -5,6 +5,8 @@
 // #include ../shared/team.wgsl
 
 override together: u32;
+// How many vectors a thread loads at once, which divides those of a head.
+override ahead: u32;
 
 // The keys whose values are weighed at once.
 const ABREAST = team / VECTORS;
@@ -25,15 +27,21 @@ fn main(grid: Grid, @builtin(local_invocation_index) lane: u32) {
   let rows = (batch * p.queries + min(top + vec4u(0, 1, 2, 3), vec4u(p.queries - 1))) * p.heads + head;
 
   var visible = vec4<bool>();
+  // #unroll
   for (var j = 0u; j < together; j++) { visible[j] = sees(batch, top + j, left + lane); }
   var scores = vec4f();
+  var vectors: array<vec4u, ahead>;
   if (any(visible)) {
-    let start = keyStart(batch, left + lane, head);
-    for (var i = 0u; i < VECTORS; i++) {
-      let vector = k[start + i];
-      for (var n = 0u; n < QUADS; n++) {
+    for (var front = 0u; front < VECTORS; front += ahead) {
+      // #unroll
+      for (var i = 0u; i < ahead; i++) { vectors[i] = k[keyStart(batch, left + lane, head) + front + i]; }
+      // #unroll
+      for (var i = 0u; i < ahead; i++) {
+        // #unroll
         for (var j = 0u; j < together; j++) {
-          scores[j] += dot(q[rows[j] * HEAD_QUADS + i * QUADS + n], quadOf(vector, n));
+          let query = rows[j] * HEAD_QUADS + (front + i) * QUADS;
+          scores[j] += dot(q[query], quadOf(vectors[i], 0));
+          if (QUADS == 2) { scores[j] += dot(q[query + 1], quadOf(vectors[i], 1)); }
         }
       }
     }
@@ -41,28 +49,40 @@ fn main(grid: Grid, @builtin(local_invocation_index) lane: u32) {
   scores = select(vec4f(LOWEST), scores * p.scale, visible);
   let largest = teamMax(lane, scores);
   var weight = vec4f();
+  // #unroll
   for (var j = 0u; j < together; j++) { weight[j] = select(0.0, decay(scores[j] - largest[j]), visible[j]); }
   passed[lane] = weight;
   let total = teamSum(lane, weight);
+  workgroupBarrier();
 
-  var values: array<array<vec4f, QUADS>, together>;
+  // Each query's sums of this thread's one or two quads.
+  var values: array<mat2x4f, together>;
   let weighs = lane < ABREAST * VECTORS;
   if (weighs && any(total > vec4f())) {
-    for (var step = 0u; step < (team + ABREAST - 1) / ABREAST; step++) {
-      let key = step * ABREAST + lane / VECTORS;
-      if (team % ABREAST != 0 && key >= team) { break; }
-      // Past the last key the weights are 0, so it stands in, and no load waits for a branch.
-      let vector = v[keyStart(batch, min(left + key, p.keys - 1), head) + lane % VECTORS];
-      for (var n = 0u; n < QUADS; n++) {
-        for (var j = 0u; j < together; j++) { values[j][n] += passed[key][j] * quadOf(vector, n); }
+    for (var front = 0u; front < team; front += ahead * ABREAST) {
+      // Past the last key, it stands in with no weight, so that no load waits for a branch.
+      // #unroll
+      for (var i = 0u; i < ahead; i++) {
+        let key = left + front + i * ABREAST + lane / VECTORS;
+        vectors[i] = v[keyStart(batch, min(key, p.keys - 1), head) + lane % VECTORS];
+      }
+      // #unroll
+      for (var i = 0u; i < ahead; i++) {
+        let key = front + i * ABREAST + lane / VECTORS;
+        let weights = select(vec4f(), passed[key % team], key < team);
+        let value = mat2x4f(quadOf(vectors[i], 0), quadOf(vectors[i], 1));
+        // #unroll
+        for (var j = 0u; j < together; j++) { values[j] += weights[j] * value; }
       }
     }
   }
 
+  // #unroll
   for (var j = 0u; j < together; j++) {
     workgroupBarrier();
     if (weighs) {
-      for (var n = 0u; n < QUADS; n++) { passed[lane * QUADS + n] = values[j][n]; }
+      passed[lane * QUADS] = values[j][0];
+      if (QUADS == 2) { passed[lane * QUADS + 1] = values[j][1]; }
     }
     workgroupBarrier();
     if (lane < HEAD_QUADS && top + j < p.queries) {

@@ -5,12 +5,14 @@ import * as shaders from '../../generated/shaders.js';
 import { dispatch, threads } from '../../operation.js';
 import { scope } from '../../scope.js';
 import type { Tensor } from '../../tensor.js';
-import type { FloatPrecision } from '../packed/precision.js';
+import { formatOf, type FloatPrecision } from '../packed/precision.js';
 
 /** Up to this many queries, tiles would be mostly empty. */
 const DECODE_QUERIES = { webgpu: 32, wasm: 7 };
-/** The most keys of a workgroup in `attention-split.wgsl`. */
-const SPLIT_KEYS = 256;
+/** The most keys of a workgroup in `attention-split.wgsl`. Several queries need more registers. */
+const SPLIT_KEYS = { one: 256, several: 128 };
+/** The loads that a thread has in flight. */
+const AHEAD = [8, 4, 2, 1];
 /** The threads of a workgroup in `attention-serial.wgsl`, and how many keep a CPU busy. */
 const SERIAL = { group: 16, threads: 64 };
 
@@ -54,7 +56,8 @@ function decodeOnGpu(args: Args): void {
   const { software } = device.traits;
   const rows = batch * queries * heads;
   if (rows === 0) return;
-  const team = powerOfTwoFrom(Math.max(32, headDim / 4, Math.min(keys, SPLIT_KEYS)));
+  const most = queries > 2 ? SPLIT_KEYS.several : SPLIT_KEYS.one;
+  const team = powerOfTwoFrom(Math.max(32, headDim / 4, Math.min(keys, most)));
   const splits = software
     ? Math.ceil(Math.min(SERIAL.threads / rows, Math.max(1, keys / 16)))
     : Math.max(1, Math.ceil(keys / team));
@@ -65,12 +68,14 @@ function decodeOnGpu(args: Args): void {
   } else {
     const together = Math.min(queries, 4);
     const groups = batch * splits * heads * Math.ceil(queries / together);
-    dispatch(shaders.attentionSplit, { ...args, splits, out, team, together }, groups);
+    const vectors = headDim / (args.format === formatOf('f32') ? 4 : 8);
+    const [ahead] = AHEAD.filter((count) => vectors % count === 0);
+    dispatch(shaders.attentionSplit, { ...args, splits, out, team, together, ahead }, groups);
   }
   if (splits === 1) return;
   dispatch(
     shaders.attentionMerge,
-    { ...args, partials: out, rows, splits },
+    { ...args, partials: out, rows, splits, ahead: software ? 1 : AHEAD[0] },
     threads(args.out.size / 4),
   );
 }

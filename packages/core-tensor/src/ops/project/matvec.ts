@@ -1,6 +1,7 @@
 import * as shaders from '../../generated/shaders.js';
 import { dispatch } from '../../operation.js';
 import type { Tensor } from '../../tensor.js';
+import { BLOCK_WORDS, PRECISIONS } from '../packed/precision.js';
 
 /** On WebGPU, tiles would be mostly empty up to this many rows of x. */
 export const GPU_MATVEC_ROWS = 32;
@@ -27,9 +28,12 @@ export function dispatchMatvec(
 ): void {
   const { x, m, n, vectors, gated = 0 } = args;
   const { software } = x.device.traits;
-  // A GPU wants every load in flight at once. A CPU wants no barrier.
-  const team = software ? 1 : Math.min(Math.max(32, 2 ** Math.floor(Math.log2(vectors))), 128);
   const rows = Math.min(m, 4);
+  const quads = 32 / BLOCK_WORDS[PRECISIONS[args.format]].values;
+  // A CPU wants no barrier. A GPU wants every load in flight at once, which many rows see to anyway.
+  const most = m > 4 ? 32 : 128;
+  const team = software ? 1 : Math.min(Math.max(32, 2 ** Math.floor(Math.log2(vectors))), most);
+  const ahead = software || rows * quads > 4 ? 1 : Math.min(Math.ceil(vectors / team), 4);
   const outputs = (gated ? 2 : 4) * (software ? LONE_TEAMS : 1);
   dispatch(
     shaders.matvec,
@@ -38,7 +42,7 @@ export function dispatchMatvec(
       ...{ addend: x, addendOffset: -1, addendPitch: 0 },
       ...{ rotated: 0, positions: x, turns: x, pairs: 1, period: 1 },
       ...{ partWidth: n, partStride: 0, pitch: n, firstOutput: 0 },
-      ...{ team, rows },
+      ...{ team, rows, quads, ahead },
       ...args,
     },
     Math.ceil(m / rows) * Math.ceil(n / outputs),

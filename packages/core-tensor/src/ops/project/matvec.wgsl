@@ -7,8 +7,10 @@
 // #include ../shared/math.wgsl
 // #include ../shared/team.wgsl
 
-// The 16-byte vectors in a row of weights.
+// The 16-byte vectors in a row of weights, the quads in one, and how many a thread loads at once.
 override vectors: u32;
+override quads: u32;
+override ahead: u32;
 override rows: u32;
 override normed: u32;
 override gated: u32;
@@ -74,38 +76,43 @@ fn main(grid: Grid, @builtin(local_invocation_index) lane: u32) {
 
   var sums: array<vec4f, rows>;
   var squares = vec4f();
-  for (var step = 0u; step < (vectors + team - 1) / team; step++) {
-    let i = step * team + member;
-    if (vectors % team != 0 && i >= vectors) { break; }
-    let a = vectorAt(starts.x + i);
-    let b = vectorAt(starts.y + i);
-    let c = vectorAt(starts.z + i);
-    let d = vectorAt(starts.w + i);
+  for (var front = 0u; front < vectors; front += ahead * team) {
     // #unroll
-    for (var r = 0u; r < rows; r++) {
-      var products = vec4f();
-      var inputs = vec4f();
-      for (var n = 0u; n < QUADS; n++) {
-        var quad = x[(min(top + r, p.m - 1) * vectors + i) * QUADS + n];
-        if (normed == 1) {
-          squares[r] += dot(quad, quad);
-          quad *= gain[i * QUADS + n];
+    for (var step = 0u; step < ahead; step++) {
+      // Past the end, the last vector stands in against zeros, so that no load waits for a branch.
+      let inside = vectors % (ahead * team) == 0 || front + step * team + member < vectors;
+      let i = select(vectors - 1, front + step * team + member, inside);
+      let a = vectorAt(starts.x + i);
+      let b = vectorAt(starts.y + i);
+      let c = vectorAt(starts.z + i);
+      let d = vectorAt(starts.w + i);
+      // #unroll
+      for (var r = 0u; r < rows; r++) {
+        var products = vec4f();
+        var inputs = vec4f();
+        // #unroll
+        for (var n = 0u; n < quads; n++) {
+          var quad = select(vec4f(), x[(min(top + r, p.m - 1) * vectors + i) * quads + n], inside);
+          if (normed == 1) {
+            squares[r] += dot(quad, quad);
+            quad *= gain[i * quads + n];
+          }
+          products += quad * mat4x4f(levelsOf(a, n), levelsOf(b, n), levelsOf(c, n), levelsOf(d, n));
+          inputs += quad;
         }
-        products += quad * mat4x4f(levelsOf(a, n), levelsOf(b, n), levelsOf(c, n), levelsOf(d, n));
-        inputs += quad;
+        if (QUANTISED) {
+          // The sum of x (low + step * level) is low times that of x, plus step times that of x level.
+          let lowsAndSteps = transpose(mat4x2f(a.grid, b.grid, c.grid, d.grid));
+          products = lowsAndSteps[0] * dot(inputs, vec4f(1)) + lowsAndSteps[1] * products;
+        }
+        sums[r] += products;
       }
-      if (QUANTISED) {
-        // The sum of x (low + step * level) is low times that of x, plus step times that of x level.
-        let lowsAndSteps = transpose(mat4x2f(a.grid, b.grid, c.grid, d.grid));
-        products = lowsAndSteps[0] * dot(inputs, vec4f(1)) + lowsAndSteps[1] * products;
-      }
-      sums[r] += products;
     }
   }
 
   // The norm is one factor for a row, so it can wait until the sums are known.
   var scales = vec4f(1);
-  if (normed == 1) { scales = inverseSqrt(teamSum(lane, squares) / f32(4 * QUADS * vectors) + p.epsilon); }
+  if (normed == 1) { scales = inverseSqrt(teamSum(lane, squares) / f32(4 * quads * vectors) + p.epsilon); }
   // #unroll
   for (var r = 0u; r < rows; r++) { sums[r] = teamSum(lane, sums[r]) * scales[r]; }
   for (var r = member; r < min(rows, p.m - top); r += team) {
