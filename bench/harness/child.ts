@@ -15,6 +15,9 @@ export type Attempt = { form: string } & (
 export type Reply = { value: unknown } | { error: string };
 export type Requests = typeof requests;
 
+/** A GPU lowers its clock while it waits for shaders to compile, and is slow to raise it. */
+const WAKE_MS = 500;
+
 const library = process.argv[2] as Library;
 const settings = JSON.parse(process.argv[3]) as Settings;
 const jobs = new Map<string, Job>();
@@ -78,9 +81,12 @@ const requests = {
   /** Times the fastest of these forms, and frees all. */
   async time(forms: string[]): Promise<{ form: string; ms: number } | undefined> {
     try {
-      const trials = [];
-      for (const [form, job] of jobs)
-        if (forms.includes(form)) trials.push({ form, job, estimate: await warmUp(job) });
+      const trials: { form: string; job: Job; estimate: number }[] = [];
+      for (const [form, job] of jobs) {
+        const wakes = trials.length === 0 && settings.backend === 'webgpu';
+        if (forms.includes(form))
+          trials.push({ form, job, estimate: await warmUp(job, wakes ? WAKE_MS : undefined) });
+      }
       const [best] = trials.sort((a, b) => a.estimate - b.estimate);
       return best && { form: best.form, ms: await measure(best.job, best.estimate) };
     } finally {

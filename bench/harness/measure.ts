@@ -4,7 +4,7 @@ export type Timed = Pick<Job, 'run' | 'finish'>;
 
 /** A sample lasts this long at least, so that its one wait for the device counts for little. */
 const SAMPLE_MS = 20;
-/** For V8 to optimise the code, and for a GPU to raise its clock. */
+/** For V8 to optimise the code. */
 const WARM_UP_MS = 120;
 const SAMPLING_MS = 200;
 const LEAST_SAMPLES = 3;
@@ -26,9 +26,9 @@ async function sample(job: Timed, runs: number): Promise<number> {
 const runsFor = (ms: number): number => Math.ceil(SAMPLE_MS / ms);
 
 /** Runs a job until it is warm, and gives the least time of a run so far. */
-export async function warmUp(job: Timed): Promise<number> {
+export async function warmUp(job: Timed, milliseconds = WARM_UP_MS): Promise<number> {
   let least = Infinity;
-  const end = performance.now() + WARM_UP_MS;
+  const end = performance.now() + milliseconds;
   do least = Math.min(least, await sample(job, runsFor(least) || 1));
   while (performance.now() < end);
   return least;

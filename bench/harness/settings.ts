@@ -11,6 +11,9 @@ export type Backend = (typeof BACKENDS)[number];
 export const SIZES = ['starter', 'paper'] as const;
 export type Size = (typeof SIZES)[number];
 
+/** As ours do, peers that can be told to gather this many. A submission can cost more than a kernel. */
+export const DISPATCHES_A_SUBMISSION = 64;
+
 /** What every library is opened with. */
 export interface Settings {
   backend: Backend;

@@ -3,11 +3,15 @@
 import { Float16Array } from '@petamoriken/float16';
 import { env, InferenceSession, Tensor } from 'onnxruntime-web/webgpu';
 import type { Job, Results } from '../harness/job.js';
+import { DISPATCHES_A_SUBMISSION } from '../harness/settings.js';
 import { bytesOf, edgeOf, OnnxGraph, type Edge, type ElementType } from './onnx-graph.js';
 import { allowSharedUploads, keepBuffersRegistered, replay } from './ort-repairs.js';
 import type { Peer, Step, Workload } from './workload.js';
 
 const PROVIDER = { name: 'webgpu', validationMode: 'wgpuOnly' } as const;
+const EXTRA = {
+  'ep.webgpuexecutionprovider.maxNumPendingDispatches': String(DISPATCHES_A_SUBMISSION),
+};
 const ELEMENT_BYTES = { uint8: 1, float16: 2, float32: 4, int32: 4, int64: 8 };
 
 const countOf = ({ shape }: Edge): number => shape.reduce((a, b) => a * b, 1);
@@ -101,6 +105,7 @@ async function load(device: GPUDevice, { data, steps, results }: Workload): Prom
       externalData: graph.files,
       logSeverityLevel: 4,
       enableGraphCapture: true,
+      extra: EXTRA,
     });
     sessions.push(session);
     const bind = (edges: [Edge, GPUBuffer][]): Record<string, Tensor> =>
@@ -162,6 +167,7 @@ export async function open(): Promise<Peer> {
   const session = await InferenceSession.create(model, {
     executionProviders: [PROVIDER],
     preferredOutputLocation: 'gpu-buffer',
+    extra: EXTRA,
   });
   const [output] = Object.values(await session.run({ x: new Tensor('float32', [0]) }));
   keepBuffersRegistered(output.gpuBuffer);

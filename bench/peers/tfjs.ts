@@ -3,7 +3,7 @@ import * as tf from '@tensorflow/tfjs-core';
 // The core's build for Node holds no gradients; this registers them.
 import '@tensorflow/tfjs-layers';
 import { Unsupported, type Job, type Results } from '../harness/job.js';
-import type { Settings } from '../harness/settings.js';
+import { DISPATCHES_A_SUBMISSION, type Settings } from '../harness/settings.js';
 import { ArrayOps } from './array-ops.js';
 import type { Ops, Place } from './ops.js';
 import { openTfjsWasm } from './tfjs-wasm.js';
@@ -148,6 +148,7 @@ export async function openTfjs({ backend, threads }: Settings): Promise<Peer> {
     return { load: async (workload) => load(workload, async () => {}, note) };
   }
   await import('@tensorflow/tfjs-backend-webgpu');
+  tf.env().set('WEBGPU_DEFERRED_SUBMIT_BATCH_SIZE', DISPATCHES_A_SUBMISSION);
   if (!(await tf.setBackend('webgpu'))) throw new Error('it could not open webgpu');
   const gpu = tf.backend() as import('@tensorflow/tfjs-backend-webgpu').WebGPUBackend;
   const finish = (): Promise<unknown> => {

@@ -120,7 +120,7 @@ export function ditRow(scale: Scale): Row {
   const config = FLOW_PRESETS[size];
   const { layers, width, hidden, frames } = config;
   const weights = layers * width * (4 * width + 3 * hidden);
-  const forms = inLayouts(scale, (matrices) => workload(config, matrices));
+  const forms = inLayouts(scale, 'many', (matrices) => workload(config, matrices));
   const fused = {
     name: 'its own attention',
     only: [PEERS.ort],

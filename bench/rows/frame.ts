@@ -256,6 +256,6 @@ export function frameRow(scale: Scale): Row {
     tolerance: half ? 2e-2 : 1e-3,
     note: "Ours is a stream's whole step. The peers run only the tower, with no codec, and take the likeliest code.",
     ours: async (device) => ours(device, makeScene(config, half)),
-    forms: inLayouts(scale, (matrices) => workload(makeScene(config, half), matrices)),
+    forms: inLayouts(scale, 'one', (matrices) => workload(makeScene(config, half), matrices)),
   };
 }

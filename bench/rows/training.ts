@@ -183,6 +183,6 @@ export function trainingRow(scale: Scale): Row {
     calls: 1,
     tolerance: 1e-2,
     ours: async (device) => ours(device, makePassages(batch, frames)),
-    forms: inLayouts(scale, (matrices) => workload(makePassages(batch, frames), matrices)),
+    forms: inLayouts(scale, 'many', (matrices) => workload(makePassages(batch, frames), matrices)),
   };
 }

@@ -130,17 +130,18 @@ export function rotationData(
   };
 }
 
-/** Both layouts, unless that is too slow. Then each peer gets the one that the kernels' rows favour. */
-export function inLayouts(scale: Scale, workload: (layout: Layout) => Workload): Form[] {
-  const isSlow = scale.size === 'paper' || isSoftware(scale);
-  const { jax, tfjs, ort } = PEERS;
-  const form = (layout: Layout, only: Form['only']): Form => ({
+/** Both layouts, unless that is too slow. Then a peer gets its best on the rows of as many `tokens`. */
+export function inLayouts(
+  scale: Scale,
+  tokens: 'one' | 'many',
+  workload: (layout: Layout) => Workload,
+): Form[] {
+  const form = (layout: Layout, only?: Form['only']): Form => ({
     name: `weights ${layout}`,
     only,
     workload: () => workload(layout),
   });
-  return [
-    form('[out, in]', isSlow ? [jax] : [jax, tfjs]),
-    form('[in, out]', isSlow ? [tfjs, ort] : undefined),
-  ];
+  const byRows = form('[out, in]', [PEERS.jax, PEERS.tfjs]);
+  if (scale.size === 'starter' && !isSoftware(scale)) return [byRows, form('[in, out]')];
+  return tokens === 'one' ? [byRows, form('[in, out]', [PEERS.ort])] : [form('[in, out]')];
 }
