@@ -62,7 +62,7 @@ fn main(grid: Grid, @builtin(local_invocation_index) lane: u32) {
   let met = stretchMet(own, other, seat);
   for (var turn = 0u; turn < select(served, 1, OF_QUERIES); turn++) {
     for (var first = met.x; first < met.y; first += 4) {
-      let four = fourFrom(other, seat, first);
+      let four = fourFrom(other, seat, first, met.x, vec2u(SCORES.y, SLOPES.y));
       var weights = products(&ofScores, SCORES.y, four, seat);
       var slopes: Pairs;
       if (input != V) { slopes = products(&ofSlopes, SLOPES.y, four, seat); }

@@ -31,7 +31,7 @@ fn main(grid: Grid, @builtin(local_invocation_index) lane: u32) {
 
   let met = stretchMet(queries, keys, seat);
   for (var first = met.x; first < met.y; first += 4) {
-    let four = fourFrom(keys, seat, first);
+    let four = fourFrom(keys, seat, first, met.x, vec2u(K, V));
     var weights = products(&held, K, four, seat);
     // #unroll
     for (var r = 0u; r < rows; r++) {

@@ -1,6 +1,5 @@
 // How attention for many queries goes, forwards and backwards. Each thread holds `rows` rows of one
 // side in registers, or its share of them, while those of the other side pass by, four at a time.
-// Neighbours read the same passing rows, so the cache serves them, with no workgroup memory.
 // The including shader defines `out` and `fn fetch(source: u32, at: vec4u) -> FourFloats`.
 
 // #include inputs.wgsl
@@ -10,6 +9,8 @@ override group: u32;
 override rows: u32;
 // A thread's `Floats` of one row: headDim / WIDTH / lanes.
 override share: u32;
+// The passing rows that go through workgroup memory at a time; or 0, to load them directly.
+override staged: u32;
 
 const GROUP = group;
 const ROW = share * lanes;
@@ -99,14 +100,49 @@ struct Four {
   positions: vec4i,
 }
 
-fn fourFrom(side: Side, seat: Seat, first: u32) -> Four {
+// #if staged
+// Q or K, and V or DY.
+var<workgroup> stage: array<array<Floats, staged * ROW>, 2>;
+// #endif
+
+// The rows of both sources from `first`, in a walk that began at `start`. All threads must call.
+fn fourFrom(side: Side, seat: Seat, first: u32, start: u32, sources: vec2u) -> Four {
   var four: Four;
+  // #if staged
+  let slot = (first - start) % staged;
+  if (slot == 0) {
+    workgroupBarrier();
+    for (var n = 0u; n < (staged * ROW + GROUP - 1) / GROUP; n++) {
+      let i = n * GROUP + seat.lane;
+      if (i < staged * ROW) {
+        let at = vec4u(rowOf(side, first + i / ROW) * ROW + i % ROW);
+        stage[0][i] = fetch(sources.x, at)[0];
+        stage[1][i] = fetch(sources.y, at)[0];
+      }
+    }
+    workgroupBarrier();
+  }
+  // #endif
   // #unroll
   for (var j = 0u; j < 4; j++) {
+    // #if staged
+    // The `min` changes nothing, but lets a compiler see that the loads are within bounds.
+    four.starts[j] = min(slot + j, staged - 4 + j) * ROW + seat.part;
+    // #else
     four.starts[j] = rowOf(side, first + j) * ROW + seat.part;
+    // #endif
     four.positions[j] = positionOf(side, first + j);
   }
   return four;
+}
+
+fn passing(source: u32, at: vec4u) -> FourFloats {
+  // #if staged
+  let n = source / 2;
+  return array(stage[n][at.x], stage[n][at.y], stage[n][at.z], stage[n][at.w]);
+  // #else
+  return fetch(source, at);
+  // #endif
 }
 
 // The dot products of the rows held with those that pass. All threads must call.
@@ -114,7 +150,7 @@ fn products(held: ptr<function, Held>, source: u32, four: Four, seat: Seat) -> P
   var sums = Pairs();
   // #unroll
   for (var i = 0u; i < share; i++) {
-    let others = fetch(source, four.starts + i * lanes);
+    let others = passing(source, four.starts + i * lanes);
     // #unroll
     for (var r = 0u; r < rows; r++) {
       // #unroll
@@ -130,7 +166,7 @@ fn products(held: ptr<function, Held>, source: u32, four: Four, seat: Seat) -> P
 fn addWeighted(held: ptr<function, Held>, source: u32, four: Four, weights: Pairs) {
   // #unroll
   for (var i = 0u; i < share; i++) {
-    let others = fetch(source, four.starts + i * lanes);
+    let others = passing(source, four.starts + i * lanes);
     // #unroll
     for (var r = 0u; r < rows; r++) {
       let w = weights[r];

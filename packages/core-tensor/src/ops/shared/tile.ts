@@ -22,7 +22,9 @@ const SOFTWARE = {
   busy: 8,
 };
 /** A shorter stretch of depth would not repay the dispatch that adds the stretches up. */
-const SHORTEST_STRETCH = 512;
+const SHORTEST_STRETCH = 256;
+/** The workgroups at which more splits stop gaining, on an H200. */
+const SPLIT_GROUPS = 640;
 
 interface Product {
   batch: number;
@@ -38,21 +40,23 @@ function countTiles({ down, across, tall, wide }: Tile, { batch, m, n }: Product
 }
 
 /**
- * The largest tile that keeps the device busy, and its workgroups. If even the smallest does not, a
- * caller that `canSplit` gets the depth in `splits` stretches, each with workgroups of its own.
+ * The largest tile that keeps the device busy, and its workgroups. If tiles are few, a caller that
+ * `canSplit` gets the depth in `splits` stretches, each with workgroups of its own.
  */
 export function tilingFor(device: Device, product: Product, { canSplit = false } = {}): Tiling {
   const { k } = product;
   const { software } = device.traits;
   const { tiles, busy } = software ? SOFTWARE : HARDWARE;
-  const suits = (tile: Tile): boolean => {
+  const mostSplits = canSplit && !software ? Math.max(1, Math.floor(k / SHORTEST_STRETCH)) : 1;
+  const suits = (tile: Tile, rank: number): boolean => {
     const { count, mostlyEmpty } = countTiles(tile, product);
-    return count >= busy && !mostlyEmpty;
+    // The largest tile gains too little to pay for a split.
+    return count * (rank === 0 ? 1 : mostSplits) >= busy && !mostlyEmpty;
   };
   const tile = tiles.find(suits) ?? tiles[tiles.length - 1];
   const { count } = countTiles(tile, product);
-  const wanted = Math.min(Math.ceil(busy / count), Math.floor(k / SHORTEST_STRETCH));
-  const splits = canSplit && !software ? Math.max(1, wanted) : 1;
+  const wanted = tile === tiles[0] ? 1 : Math.round(SPLIT_GROUPS / count);
+  const splits = Math.max(1, Math.min(wanted, mostSplits));
   return {
     ...tile,
     // A depth of one block would not repay its barriers.
