@@ -3,6 +3,9 @@
 
 // #include decode.wgsl
 
+// `VECTORS` again, as a loop to unroll must have it.
+override vectors: u32;
+
 const GROUP = 16u;
 
 @compute @workgroup_size(GROUP)
@@ -15,7 +18,11 @@ fn main(grid: Grid, @builtin(local_invocation_index) lane: u32) {
   let span = ceilDiv(p.keys, p.splits);
 
   var query: array<vec4f, HEAD_QUADS>;
-  for (var i = 0u; i < HEAD_QUADS; i++) { query[i] = q[row * HEAD_QUADS + i] * p.scale; }
+  // #unroll
+  for (var i = 0u; i < vectors; i++) {
+    query[i * QUADS] = q[row * HEAD_QUADS + i * QUADS] * p.scale;
+    if (QUADS == 2) { query[i * QUADS + QUADS - 1] = q[row * HEAD_QUADS + 2 * i + 1] * p.scale; }
+  }
   var values: array<vec4f, HEAD_QUADS>;
   var largest = LOWEST;
   var total = 0.0;
@@ -23,20 +30,23 @@ fn main(grid: Grid, @builtin(local_invocation_index) lane: u32) {
     if (!sees(batch, row / p.heads % p.queries, key)) { continue; }
     let start = keyStart(batch, key, row % p.heads);
     var products = vec4f();
-    for (var i = 0u; i < VECTORS; i++) {
+    // #unroll
+    for (var i = 0u; i < vectors; i++) {
       let vector = k[start + i];
-      for (var n = 0u; n < QUADS; n++) { products += query[i * QUADS + n] * quadOf(vector, n); }
+      products += query[i * QUADS] * quadOf(vector, 0);
+      if (QUADS == 2) { products += query[i * QUADS + QUADS - 1] * quadOf(vector, 1); }
     }
     let score = dot(products, vec4f(1));
     let kept = select(decay(min(largest - score, 0)), 0.0, total == 0);
     largest = max(largest, score);
     let weight = decay(score - largest);
     total = total * kept + weight;
-    for (var i = 0u; i < VECTORS; i++) {
+    // #unroll
+    for (var i = 0u; i < vectors; i++) {
       let vector = v[start + i];
-      for (var n = 0u; n < QUADS; n++) {
-        values[i * QUADS + n] = values[i * QUADS + n] * kept + weight * quadOf(vector, n);
-      }
+      values[i * QUADS] = values[i * QUADS] * kept + weight * quadOf(vector, 0);
+      let second = i * QUADS + QUADS - 1;
+      if (QUADS == 2) { values[second] = values[second] * kept + weight * quadOf(vector, 1); }
     }
   }
   for (var i = 0u; i < HEAD_QUADS; i++) { store(row, split, i, values[i], largest, total); }

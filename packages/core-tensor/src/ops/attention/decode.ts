@@ -61,14 +61,14 @@ function decodeOnGpu(args: Args): void {
   const splits = software
     ? Math.ceil(Math.min(SERIAL.threads / rows, Math.max(1, keys / 16)))
     : Math.max(1, Math.ceil(keys / team));
+  const vectors = headDim / (args.format === formatOf('f32') ? 4 : 8);
   const out = splits > 1 ? device.empty([rows, splits, headDim + 4]) : args.out;
   if (software) {
     const groups = Math.ceil((rows * splits) / SERIAL.group);
-    dispatch(shaders.attentionSerial, { ...args, splits, out }, groups);
+    dispatch(shaders.attentionSerial, { ...args, splits, out, vectors }, groups);
   } else {
     const together = Math.min(queries, 4);
     const groups = batch * splits * heads * Math.ceil(queries / together);
-    const vectors = headDim / (args.format === formatOf('f32') ? 4 : 8);
     const [ahead] = AHEAD.filter((count) => vectors % count === 0);
     dispatch(shaders.attentionSplit, { ...args, splits, out, team, together, ahead }, groups);
   }
