@@ -66,6 +66,7 @@ export { buffer, Module, parameter } from './nn/module.js';
 export { Projection } from './nn/projection.js';
 
 export { decodeCheckpoint, encodeCheckpoint, type Checkpoint } from './files/checkpoint.js';
+export { widenHalves } from './files/decoders.js';
 export {
   fromNdarray,
   readTensors,

@@ -1,6 +1,6 @@
 // What the tower listens to (DyaPlex, Figure 5). The attention kernel never stores its weights, so
 // they are worked out again here from the very queries and keys that it was given.
-import { concat, slice, type Tensor, type TensorData } from '@dyad/core-tensor';
+import { concat, slice, widenHalves, type Tensor, type TensorData } from '@dyad/core-tensor';
 import type { TowerConfig } from './config.js';
 import type { BlockCaches, Hearing } from './tower.js';
 
@@ -51,7 +51,9 @@ export function weighAttention(config: TowerConfig, probed: TensorData[]): Speec
   const scores = new Float64Array(window);
   for (let block = 0; block < blocks; block++) {
     // [tokens, width], [window, width] and [window], where -1 is a slot not yet filled.
-    const [queries, keys, frames] = probed.slice(3 * block, 3 * block + 3);
+    const [queries, stored, frames] = probed.slice(3 * block, 3 * block + 3);
+    // A packed tower's cache holds pairs of f16.
+    const keys = stored instanceof Int32Array ? widenHalves(stored.slice().buffer) : stored;
     const [tokens, now] = [queries.length / width, Math.max(...frames)];
     for (let token = 0; token < tokens; token++) {
       for (let head = 0; head < heads; head++) {

@@ -59,10 +59,10 @@ export function teacherForce(
   );
 
   const hearing = tower.listen(speechLayers(model, passages), device.arange(frames));
-  const hidden = depth
-    ? depth.norm.forward(forceDepth(model, depth, sequences, hearing))
+  const states = depth
+    ? forceDepth(model, depth, sequences, hearing)
     : tower.forward(device.ints(tokens, shape), device.arange(shape[1]), hearing);
-  const logits = tower.head.forward(hidden);
+  const logits = tower.logits.forward(states);
   const entropy = crossEntropy(
     logits,
     device.ints(
@@ -80,7 +80,7 @@ export function teacherForce(
   // Depth decoding has no state after a turn's last code, so it reads the voice before each.
   const voiceLead = depth ? 1 : 0;
   const voice = binaryCrossEntropy(
-    tower.voice.forward(hidden),
+    tower.voice.forward(depth?.norm.forward(states) ?? states),
     device.tensor(
       perToken((i) => talking[Math.floor(i / turnLength)]),
       [...shape, 1],

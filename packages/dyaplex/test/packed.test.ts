@@ -1,10 +1,10 @@
 import { encodeCheckpoint, Initializer, scope } from '@dyad/core-tensor';
 import { createDevice } from '@dyad/core-tensor/node';
-import { DECODINGS, DyaPlex, MotionStream } from '@dyad/dyaplex';
+import { DECODINGS, DyaPlex, MotionStream, teacherForce } from '@dyad/dyaplex';
 import { expectClose, needs } from '@dyad/testing';
 import { testOnDevices } from '@dyad/testing/devices';
 import { expect, test } from 'vitest';
-import { fixture, noise } from './tiny.js';
+import { fixture, noise, SLOTS } from './tiny.js';
 
 const speech = {
   name: 'test',
@@ -60,6 +60,29 @@ testOnDevices(
     expect(device.counters.liveBytes).toBe(baseline);
   },
 );
+
+testOnDevices('a packed tower gives the attention map of the plain one', async (device) => {
+  const file = await checkpointOf(device, configOf({}));
+  const mapAt = async (precision) => {
+    const model = DyaPlex.load(device, file, { precision });
+    const stream = new MotionStream(model, { mode: 'agent', speech, attention: true, topK: 1 });
+    const step = (frame) => stream.step({ a: noise(1920, frame), b: noise(1920, 9) });
+    await step(1);
+    return (await step(2)).attention.weights;
+  };
+  expectClose(await mapAt('f16'), await mapAt(undefined), 2e-3);
+});
+
+test.for(DECODINGS)('%s: a packed tower can still be scored', async (decoding) => {
+  const device = await createDevice({ kind: 'wasm' });
+  const file = await checkpointOf(device, configOf({ decoding }));
+  const [codes, talking] = [new Int32Array(4 * SLOTS).fill(3), new Int32Array(4)];
+  const passage = { frames: 2, codes, speech: noise(2 * speech.width, 1), talking };
+  const logitsAt = (precision) =>
+    teacherForce(DyaPlex.load(device, file, { precision }), [passage]).logits.read();
+  expectClose(await logitsAt('f16'), await logitsAt(undefined), 2e-3);
+  device.dispose();
+});
 
 test('`auto` packs a large tower in f16', async () => {
   const device = await createDevice({ kind: 'wasm' });

@@ -4,7 +4,7 @@ import type { TensorData } from '../tensor.js';
 let halfValues: Float32Array | undefined;
 
 /** Through a table of every half, since converting millions one by one takes seconds. */
-function halves(buffer: ArrayBuffer): Float32Array {
+export function widenHalves(buffer: ArrayBuffer): Float32Array {
   const table = (halfValues ??= Float32Array.from(
     new Float16Array(new Uint16Array(2 ** 16).map((_, bits) => bits).buffer),
   ));
@@ -37,7 +37,7 @@ export type Decoder = [bytes: number, decode: (buffer: ArrayBuffer, name: string
 export const DECODERS = new Map<string, Decoder>([
   ['F64', [8, (buffer) => new Float32Array(new Float64Array(buffer))]],
   ['F32', [4, (buffer) => new Float32Array(buffer)]],
-  ['F16', [2, halves]],
+  ['F16', [2, widenHalves]],
   ['BF16', [2, brainFloats]],
   ['I64', [8, (buffer, name) => narrow(new BigInt64Array(buffer), name)]],
   ['U64', [8, (buffer, name) => narrow(new BigUint64Array(buffer), name)]],
