@@ -60,6 +60,34 @@ onEachDevice((test) => {
     expect(device.counters.liveBytes).toBe(baseline);
   });
 
+  test('one part can be copied into another', async (device) => {
+    const [x, weight] = [device.full([1, 1, 4], 2), device.tensor([...Array(16).keys()], [4, 4])];
+    const [first, second] = T.projectParts(x, weight, 2);
+    expect([...(await T.copyInto(first, second).read())]).toEqual([76, 108]);
+  });
+
+  test('a projection refuses what packing would change', (device) => {
+    const init = new T.Initializer(device, 1);
+    const [x, wide, narrow] = [
+      device.zeros([1, 8]),
+      ...[4, 2].map((n) => new T.Linear(init, 8, n)),
+    ];
+    expect(() => new T.Projection([wide, narrow])).toThrow(/layers of one shape.*\[2, 8\]/);
+    expect(() => new T.Projection([])).toThrow(/layers of one shape/);
+    expect(() => new T.Projection([wide, wide]).forward(x)).toThrow(
+      /number 2, and forward\(\) takes 1/,
+    );
+    expect(() => new T.Projection([wide]).gated(x)).toThrow(/number 1, and gated\(\) takes 2/);
+  });
+
+  test('a projection leaves only its results', (device) => {
+    const init = new T.Initializer(device, 1);
+    const [x, { both }] = [init.normal([1, 2, 32], 1), new Layers(init, true)];
+    const baseline = device.counters.liveBytes;
+    for (const result of [...both.parts(x), both.gated(x)]) result.dispose();
+    expect(device.counters.liveBytes).toBe(baseline);
+  });
+
   test('wrong shapes are refused by name', (device) => {
     const [x, weight] = [device.zeros([2, 8]), device.zeros([9, 8])];
     expect(() => T.projectGated(x, weight)).toThrow(/2 equal bands/);

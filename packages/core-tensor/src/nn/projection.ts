@@ -1,3 +1,4 @@
+import { mismatch } from '../operation.js';
 import { concat } from '../ops/layout/layout.js';
 import { PackedMatrix } from '../ops/packed/packed.js';
 import type { Precision } from '../ops/packed/precision.js';
@@ -5,6 +6,7 @@ import { project, projectGated, projectParts } from '../ops/project/project.js';
 import type { ProjectOptions, Rotation } from '../ops/project/project.js';
 import { swiglu } from '../ops/swiglu/swiglu.js';
 import { scope } from '../scope.js';
+import { formatShape, sameShape } from '../shape.js';
 import type { Tensor } from '../tensor.js';
 import type { Linear, RMSNorm } from './layers.js';
 
@@ -18,7 +20,11 @@ export class Projection {
   constructor(
     private readonly layers: readonly Linear[],
     private readonly norm?: RMSNorm,
-  ) {}
+  ) {
+    const shapes = layers.map(({ weight }) => weight.shape);
+    if (shapes.length === 0 || !shapes.every((shape) => sameShape(shape, shapes[0])))
+      throw mismatch('Projection', 'layers of one shape', { weights: shapes.map(formatShape) });
+  }
 
   /** That of the weights, once they are packed. */
   get precision(): Precision | undefined {
@@ -27,6 +33,7 @@ export class Projection {
 
   /** Of a single layer. */
   forward(x: Tensor, options: Pick<ProjectOptions, 'band' | 'residual'> = {}): Tensor {
+    this.expectLayers('forward', 1);
     const { weight, bias } = this.stack ?? this.layers[0];
     return project(x, weight, { ...options, norm: this.norm, bias });
   }
@@ -37,21 +44,26 @@ export class Projection {
     const stack = this.stack ?? (layers.length === 1 ? layers[0] : undefined);
     if (stack)
       return projectParts(x, stack.weight, layers.length, { norm, bias: stack.bias, rotation });
-    const normed = norm?.forward(x) ?? x;
-    return layers.flatMap(({ weight, bias }, part) =>
-      projectParts(normed, weight, 1, {
-        bias,
-        rotation: rotation && { ...rotation, parts: Number(part < rotation.parts) },
-      }),
-    );
+    return scope(() => {
+      const normed = norm?.forward(x) ?? x;
+      return layers.flatMap(({ weight, bias }, part) =>
+        projectParts(normed, weight, 1, {
+          bias,
+          rotation: rotation && { ...rotation, parts: Number(part < rotation.parts) },
+        }),
+      );
+    });
   }
 
   /** SwiGLU of two layers: the gate, and what it gates. */
   gated(x: Tensor): Tensor {
+    this.expectLayers('gated', 2);
     const { stack, norm } = this;
     if (stack && !stack.bias) return projectGated(x, stack.weight, { norm });
-    const [gate, up] = this.parts(x);
-    return swiglu(gate, up);
+    return scope(() => {
+      const [gate, up] = this.parts(x);
+      return swiglu(gate, up);
+    });
   }
 
   /** Stacks the weights in a `PackedMatrix` and frees the layers' own, which ends their training and saving. */
@@ -71,5 +83,13 @@ export class Projection {
   dispose(): void {
     this.stack?.weight.dispose();
     this.stack?.bias?.dispose();
+  }
+
+  private expectLayers(method: string, count: number): void {
+    const { length } = this.layers;
+    if (length !== count)
+      throw new Error(
+        `Projection: the layers number ${length}, and ${method}() takes ${count}; use parts().`,
+      );
   }
 }

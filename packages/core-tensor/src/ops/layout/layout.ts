@@ -2,6 +2,7 @@ import * as routines from '../../generated/routines.js';
 import * as shaders from '../../generated/shaders.js';
 import {
   dispatch,
+  emptyLike,
   expectIntegers,
   kernel,
   mismatch,
@@ -9,6 +10,7 @@ import {
   threads,
   willOverwrite,
 } from '../../operation.js';
+import { scope } from '../../scope.js';
 import { resolveAxis, sameShape, sizeOf, splitAt, type Shape } from '../../shape.js';
 import { Tensor } from '../../tensor.js';
 import { floatsFor } from '../shared/floats.js';
@@ -86,6 +88,10 @@ export function copyInto(target: Tensor, source: Tensor, offset = 0): Tensor {
     });
   }
   if (source.storage === target.storage) return target;
+  // The results of `projectParts` share a GPU buffer, which no dispatch may both read and write.
+  const { buffer } = target.storage.region;
+  if (buffer && buffer === source.storage.region.buffer)
+    return scope(() => copyInto(target, copyInto(emptyLike(source), source), offset));
   willOverwrite('copyInto', target);
   return copyKernel({ ...RUNS, x: source, out: target, inner: source.size, outOffset: offset });
 }
