@@ -83,7 +83,8 @@ export class Pipelines {
     const subgroup = device.features.has('subgroups')
       ? (device.adapterInfo.subgroupMinSize ?? 4)
       : 0;
-    const code = specialise(shader.code, numbers, subgroup);
+    const constants = Object.fromEntries(shader.constants.map((name) => [name, numbers[name]]));
+    const code = specialise(shader.code, constants, subgroup);
     const pipeline = device.createComputePipeline({
       label,
       layout: device.createPipelineLayout({ bindGroupLayouts: [layout] }),
