@@ -20,6 +20,13 @@ test.each<[RegExp, () => unknown]>([
     /^conv1d: stride must be an integer/,
     () => T.conv1d(z(1, 3, 1), z(1, 1, 3), undefined, { stride: 0 }),
   ],
+  [
+    /^causalConv1d: expected whole strides in a piece of a stream/,
+    () => {
+      const layer = { weight: z(1, 1, 4), stride: 2 };
+      T.causalConv1d(z(1, 3, 1), layer, { history: new T.ConvHistory(wasm, [layer]) });
+    },
+  ],
   [/^reshape: /, () => T.reshape(z(6), [4, -1])],
   [/^slice: expected a range/, () => T.slice(z(3), 0, 1, 4)],
   [/^concat: /, () => T.concat([z(2, 3), z(2, 4)], 0)],

@@ -55,6 +55,9 @@ export function causalConv1d(
       { x, weight, bias, residual },
     );
   }
+  // The history has no room for frames that are left over, so every later output would be wrong.
+  if (history && (time * upsample) % stride)
+    throw mismatch('causalConv1d', 'whole strides in a piece of a stream', { x, upsample, stride });
   if (history && x.device.kind === 'webgpu' && batch * shape[1] <= FUSED_FRAMES && !activeTape())
     return fused(x.device.empty(shape), x, layer, history, options);
   return scope(() => {
