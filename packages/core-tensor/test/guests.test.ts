@@ -35,6 +35,12 @@ test('static data that would overwrite ours is refused', async () => {
   await expect(guest('memory.data(65536)')).rejects.toThrow(/more than 64 KiB/);
 });
 
+test("a module that this version's compiler did not make is refused, with the remedy", async () => {
+  const device = await createDevice({ kind: 'wasm' });
+  const empty = { name: 'shift', parameters: [], binary: btoa('\0asm\x01\0\0\0') };
+  expect(() => device.launch(empty, {}, 1)).toThrow(/run `dyad-kernel <folder> --compile-only`/);
+});
+
 test.for([
   ['items: n, work: n', 'n: i32', /last parameters must be from and to/],
   [

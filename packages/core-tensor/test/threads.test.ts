@@ -122,7 +122,7 @@ test('Chromium has threads where a page is isolated and allows workers, and one 
         await page.reload();
         return page.evaluate(script);
       };
-      const working = { same: true, ordinary: true, fused: true };
+      const working = { same: true, ordinary: true, fused: true, oursFused: true };
       const [one, three] = [
         { threads: 1, helped: false, ...working },
         { threads: 3, helped: true, ...working },

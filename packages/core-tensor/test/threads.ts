@@ -1,6 +1,10 @@
 // What the tests of threads run, in Node and in pages.
 import * as T from '@dyad/core-tensor';
 import { kernel, viewOf } from '@dyad/core-tensor/kernels';
+import { binaryFor } from '../src/backends/wasm/binary.js';
+import { WASM_BASE64 } from '../src/generated/wasm.js';
+
+const RELAXED_MADD = [0xfd, 0x85, 2, 1, 1, 1].join();
 
 /**
  * Each item stores its thread's scratch address, which tells the threads apart. The caller's first
@@ -123,6 +127,8 @@ export async function survey(routines: Record<string, object>) {
     ordinary: shared.every(({ buffer }) => buffer instanceof ArrayBuffer),
     // Rounding the product first would drop its last term.
     fused: viewOf(square)[0] === x * x - 1,
+    // One `mad` that the optimiser had pulled apart would silently leave all of ours unfused.
+    oursFused: binaryFor(WASM_BASE64, false).join().includes(RELAXED_MADD),
   };
   many.dispose();
   return found;

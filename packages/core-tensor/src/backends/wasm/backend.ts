@@ -184,6 +184,10 @@ export class WasmBackend implements Backend {
 
   private addGuest(base64: string): Module {
     const bytes = binaryFor(base64, this.threads > 1);
+    if (!WebAssembly.validate(bytes))
+      throw new Error(
+        'A routine was compiled for another version of @dyad/core-tensor: run `dyad-kernel <folder> --compile-only` again.',
+      );
     const imports = importsOf(this.memory, scratchOf(0));
     const { exports } = new WebAssembly.Instance(new WebAssembly.Module(bytes), imports);
     const guest = this.add(base64, bytes, exports);
