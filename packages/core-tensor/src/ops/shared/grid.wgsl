@@ -1,5 +1,5 @@
-// Every kernel has workgroups of 64 threads. The host folds their number into two dimensions,
-// which may add a few, so every kernel checks its index.
+// The host folds the number of workgroups into two dimensions, which may add a few, so every kernel
+// checks its index. `threadIndex` is for workgroups of the usual size, `THREADS`.
 
 const THREADS = 64u;
 

@@ -1,4 +1,5 @@
 // Reductions over a workgroup, in a fixed order. All 64 threads must call, and all get the result.
+// Unlike those of `team.wgsl`, a sum or maximum is uniform to the compiler, so it may end a loop that has barriers.
 
 var<workgroup> laneValues: array<f32, THREADS>;
 var<workgroup> eighths: array<f32, 8>;

@@ -5,9 +5,13 @@ import { asRows } from '../../shape.js';
 import type { Tensor } from '../../tensor.js';
 import { mul, sub } from '../arithmetic/arithmetic.js';
 import { reshape } from '../layout/layout.js';
+import { teamsFor } from '../shared/rows.js';
 import { sum } from '../sum/sum.js';
 
-const forward = kernel(routines.softmax, (args) => dispatch(shaders.softmax, args, args.rows));
+const forward = kernel(routines.softmax, (args) => {
+  const { team, groups } = teamsFor(args.x.device, args.rows, args.width);
+  dispatch(shaders.softmax, { ...args, team }, groups);
+});
 
 /** Softmax along the last axis. */
 export function softmax(x: Tensor): Tensor {

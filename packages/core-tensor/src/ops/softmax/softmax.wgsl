@@ -1,8 +1,7 @@
-// x [rows, width]. One workgroup per row.
+// x [rows, width]. One team per row.
 
-// #include ../shared/grid.wgsl
 // #include ../shared/math.wgsl
-// #include ../shared/reduce.wgsl
+// #include ../shared/rows.wgsl
 
 struct Params {
   rows: u32,
@@ -13,17 +12,16 @@ struct Params {
 @group(0) @binding(1) var<storage> x: array<f32>;
 @group(0) @binding(2) var<storage, read_write> out: array<f32>;
 
-@compute @workgroup_size(THREADS)
+@compute @workgroup_size(GROUP)
 fn main(grid: Grid, @builtin(local_invocation_index) lane: u32) {
-  let row = groupIndex(grid);
-  if (row >= p.rows) { return; }
-  let first = row * p.width + lane;
-  let end = (row + 1) * p.width;
+  let row = rowOf(grid, lane, p.rows, p.width);
+  let first = row.start + row.first;
+  let end = row.start + row.end;
   var largest = LOWEST;
-  for (var i = first; i < end; i += THREADS) { largest = max(largest, x[i]); }
-  largest = groupMax(lane, largest);
+  for (var i = first; i < end; i += team) { largest = max(largest, x[i]); }
+  largest = teamMax(lane, vec4f(largest)).x;
   var total = 0.0;
-  for (var i = first; i < end; i += THREADS) { total += decay(x[i] - largest); }
-  total = groupSum(lane, total);
-  for (var i = first; i < end; i += THREADS) { out[i] = decay(x[i] - largest) / total; }
+  for (var i = first; i < end; i += team) { total += decay(x[i] - largest); }
+  total = teamSum(lane, vec4f(total)).x;
+  for (var i = first; i < end; i += team) { out[i] = decay(x[i] - largest) / total; }
 }
