@@ -11,7 +11,10 @@ export function licencesOf(bundles: Metafile[]): string {
   const texts = [...new Set(folders)].sort().map((folder) => {
     const { name, license } = JSON.parse(readFileSync(join(folder, 'package.json'), 'utf8'));
     const file = readdirSync(folder).find((file) => /^licen[sc]e/i.test(file));
-    return `== ${name} (${license})\n\n${file ? readFileSync(join(folder, file), 'utf8') : ''}`;
+    const text = file
+      ? readFileSync(join(folder, file), 'utf8')
+      : `It ships no licence file; see NOTICE, or its own repository.\n`;
+    return `== ${name} (${license})\n\n${text}`;
   });
-  return texts.join('\n');
+  return [...new Set(texts)].join('\n');
 }
