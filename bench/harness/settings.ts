@@ -11,7 +11,7 @@ export type Backend = (typeof BACKENDS)[number];
 export const SIZES = ['starter', 'paper'] as const;
 export type Size = (typeof SIZES)[number];
 
-/** As ours do, peers that can be told to gather this many. A submission can cost more than a kernel. */
+/** Peers that have the setting gather this many, as we do. A submission can cost more than a kernel. */
 export const DISPATCHES_A_SUBMISSION = 64;
 
 /** What every library is opened with. */
