@@ -22,7 +22,8 @@ async function spiedGpu(info?: Partial<GPUAdapterInfo>) {
       devices.push(await adapter.requestDevice(descriptor));
       return devices[0];
     };
-    return { info: info ?? adapter.info, limits: adapter.limits, requestDevice };
+    const { limits, features } = adapter;
+    return { info: info ?? adapter.info, limits, features, requestDevice };
   }
   return { gpu: { requestAdapter } as unknown as GPU, devices };
 }
