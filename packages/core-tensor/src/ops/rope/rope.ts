@@ -46,7 +46,11 @@ export function positionsFit(positions: Tensor, x: Tensor): boolean {
 }
 
 /** Checks the arguments of `rope`, and gives them as the kernels take them. */
-export function rotationOf(x: Tensor, positions: Tensor, { heads, base = 10_000 }: RopeOptions) {
+export function rotationOf(
+  x: Tensor,
+  positions: Tensor,
+  { heads, base = 10_000 }: RopeOptions,
+): { positions: Tensor; turns: Tensor; pairs: number; period: number } {
   expectType('rope', 'float32', { x });
   expectType('rope', 'int32', { positions });
   const pairs = x.shape[2] / heads / 2;
