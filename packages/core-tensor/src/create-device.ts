@@ -3,6 +3,7 @@ import { GuardedBackend } from './backends/guarded.js';
 import { WasmBackend } from './backends/wasm/backend.js';
 import { MAX_THREADS, webThreads, type ThreadSource } from './backends/wasm/threads.js';
 import { WebGpuBackend } from './backends/webgpu/backend.js';
+import { subgroupSizeOf } from './backends/webgpu/pipelines.js';
 import { Device, type DeviceInfo, type Limits } from './device.js';
 
 const KINDS = ['auto', 'webgpu', 'wasm'] as const;
@@ -134,7 +135,7 @@ export async function createDeviceOn(platform: Platform, options: DeviceOptions)
   const memoryBytes = limits.memoryBytes ?? (shared ? platform.hostBytes?.() : undefined);
   const traits = {
     software: options.tuning ? options.tuning === 'software' : info.software,
-    subgroups: backend.device?.features.has('subgroups') ?? false,
+    subgroupSize: backend.device ? subgroupSizeOf(backend.device) : 0,
   };
   return new Device(options.guards ? new GuardedBackend(backend) : backend, info, traits, {
     ...limits,

@@ -43,8 +43,8 @@ export interface Limits {
 export interface Traits {
   /** Threads are a CPU's vector lanes, so barriers are dear and there are few to keep busy. */
   readonly software: boolean;
-  /** Shaders take their `#if subgroups` branches. */
-  readonly subgroups: boolean;
+  /** The fewest lanes of a subgroup. If it is not 0, shaders take their `#if subgroups` branches. */
+  readonly subgroupSize: number;
 }
 
 /** Kernels index with signed 32-bit integers, and WASM addresses with unsigned ones. */

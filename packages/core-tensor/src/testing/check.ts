@@ -39,9 +39,9 @@ export async function check(devices: Device | readonly Device[], example: Case):
   }
 }
 
-function variantOf({ info, traits: { software, subgroups } }: Device): string {
+function variantOf({ info, traits: { software, subgroupSize } }: Device): string {
   if (info.kind === 'wasm') return `Threads: ${info.threads}`;
-  return `Tuned for ${software ? 'software' : 'hardware'}, ${subgroups ? 'with' : 'without'} subgroups`;
+  return `Tuned for ${software ? 'software' : 'hardware'}, ${subgroupSize ? 'with' : 'without'} subgroups`;
 }
 
 interface Expectation {

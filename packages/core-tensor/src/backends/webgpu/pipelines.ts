@@ -30,6 +30,10 @@ export function encodeStep(pass: GPUComputePassEncoder, { pipeline, bindGroup, g
   pass.dispatchWorkgroups(grid[0], grid[1]);
 }
 
+/** 0 without subgroups. WebGPU promises at least 4. */
+export const subgroupSizeOf = (device: GPUDevice): number =>
+  device.features.has('subgroups') ? (device.adapterInfo.subgroupMinSize ?? 4) : 0;
+
 /** Compiles each shader once for each combination of its constants. */
 export class Pipelines {
   private readonly compiled = new Map<
@@ -80,11 +84,8 @@ export class Pipelines {
         ),
       ],
     });
-    const subgroup = device.features.has('subgroups')
-      ? (device.adapterInfo.subgroupMinSize ?? 4)
-      : 0;
     const constants = Object.fromEntries(shader.constants.map((name) => [name, numbers[name]]));
-    const code = specialise(shader.code, constants, subgroup);
+    const code = specialise(shader.code, constants, subgroupSizeOf(device));
     const pipeline = device.createComputePipeline({
       label,
       layout: device.createPipelineLayout({ bindGroupLayouts: [layout] }),

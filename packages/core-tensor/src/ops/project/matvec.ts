@@ -1,3 +1,4 @@
+import type { Traits } from '../../device.js';
 import * as shaders from '../../generated/shaders.js';
 import { dispatch } from '../../operation.js';
 import type { Tensor } from '../../tensor.js';
@@ -22,6 +23,13 @@ export const floatRows = (words: Tensor, width: number, firstRow: number): Weigh
   firstRow,
 });
 
+function teamFor({ software, subgroupSize }: Traits, m: number, vectors: number): number {
+  // A CPU wants no barrier. On long rows, wide lanes gain by reading neighbouring memory.
+  if (software) return subgroupSize >= 8 && vectors >= 16 * subgroupSize ? subgroupSize : 1;
+  // A GPU wants every load in flight at once, which many rows see to anyway.
+  return Math.min(Math.max(32, 2 ** Math.floor(Math.log2(vectors))), m > 4 ? 32 : 128);
+}
+
 /** The plain product, unless `args` says more; `matvec.wgsl` tells what it may. */
 export function dispatchMatvec(
   args: WeightRows & Pick<Args, 'x' | 'out' | 'm' | 'n'> & Partial<Args>,
@@ -30,11 +38,9 @@ export function dispatchMatvec(
   const { software } = x.device.traits;
   const rows = Math.min(m, 4);
   const quads = 32 / BLOCK_WORDS[PRECISIONS[args.format]].values;
-  // A CPU wants no barrier. A GPU wants every load in flight at once, which many rows see to anyway.
-  const most = m > 4 ? 32 : 128;
-  const team = software ? 1 : Math.min(Math.max(32, 2 ** Math.floor(Math.log2(vectors))), most);
+  const team = teamFor(x.device.traits, m, vectors);
   const ahead = software || rows * quads > 4 ? 1 : Math.min(Math.ceil(vectors / team), 4);
-  const outputs = (gated ? 2 : 4) * (software ? LONE_TEAMS : 1);
+  const outputs = (gated ? 2 : 4) * (team === 1 ? LONE_TEAMS : 1);
   dispatch(
     shaders.matvec,
     {
