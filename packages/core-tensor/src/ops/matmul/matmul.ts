@@ -4,12 +4,9 @@ import { asRows, sameShape, sizeOf } from '../../shape.js';
 import { Tensor } from '../../tensor.js';
 import { concat, reshape } from '../layout/layout.js';
 import type { PackedMatrix } from '../packed/packed.js';
-import { dispatchMatvec, floatRows, GPU_MATVEC_ROWS } from '../project/matvec.js';
+import { dispatchMatvec, floatRows, matvecRows } from '../project/matvec.js';
 import { sum } from '../sum/sum.js';
 import { dispatchTiles } from './tiles.js';
-
-/** Up to this many rows, a tile would be mostly empty, or its packing would not pay. */
-const MATVEC_ROWS = { webgpu: GPU_MATVEC_ROWS, software: 12, wasm: 3 };
 
 const tiled = kernel(routines.matmul, dispatchTiles);
 const matvec = kernel(routines.matvec, ({ a, b, out, m, n, k, bOffset, bias, biasOffset }) =>
@@ -54,8 +51,8 @@ function multiply(out: Tensor, a: Tensor, b: Tensor, product: Product): Tensor {
     biasOffset: bias ? firstRow : -1,
     bOffset: firstRow * (transposeB ? k : n),
   };
-  const { kind, traits } = out.device;
-  const few = m <= MATVEC_ROWS[kind === 'webgpu' && traits.software ? 'software' : kind];
+  const { kind } = out.device;
+  const few = m <= matvecRows(out.device);
   const inVectors = kind === 'wasm' || (k > 0 && k % 4 === 0);
   if (batch === 1 && transposeB && !transposeA && few && inVectors) return matvec(args);
   const [aRow, aDepth] = transposeA ? [1, m] : [k, 1];

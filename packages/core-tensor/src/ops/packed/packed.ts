@@ -9,13 +9,11 @@ import { Tensor } from '../../tensor.js';
 import { add } from '../arithmetic/arithmetic.js';
 import { concat, copyInto, reshape, slice } from '../layout/layout.js';
 import { matmul, type Band } from '../matmul/matmul.js';
-import { dispatchMatvec, GPU_MATVEC_ROWS, type WeightRows } from '../project/matvec.js';
+import { dispatchMatvec, matvecRows, type WeightRows } from '../project/matvec.js';
 import { tilingFor } from '../shared/tile.js';
 import { BLOCK, BLOCK_WORDS, formatOf, type Precision } from './precision.js';
 import { countValues, rowsPerPiece, upload, type Rows } from './rows.js';
 
-/** Up to this many rows, expanding the weights again for each is quicker than a tile. */
-const MATVEC_ROWS = { webgpu: GPU_MATVEC_ROWS, wasm: 3 };
 /** Smaller parts find room more easily, whatever a binding may hold. */
 const MAX_PART_BYTES = 256 * 2 ** 20;
 
@@ -170,7 +168,7 @@ export class PackedMatrix {
     const out = device.empty([...leading, pitch]);
     // With zeros against the padding of the weights, no kernel has a tail in its sum.
     if (width % BLOCK) x = concat([x, device.zeros([...leading, blocks * BLOCK - width])], -1);
-    const multiply = m <= MATVEC_ROWS[device.kind] ? matvec : tiled;
+    const multiply = m <= matvecRows(device) ? matvec : tiled;
     for (const { words, grids, first, skipped, count } of this.within(band)) {
       const weights = { words, grids, format, blocks, firstRow: first, n: count };
       multiply({ ...weights, x, m, out, pitch, firstOutput: skipped });

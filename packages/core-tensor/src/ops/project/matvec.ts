@@ -1,11 +1,12 @@
-import type { Traits } from '../../device.js';
+import type { Device, Traits } from '../../device.js';
 import * as shaders from '../../generated/shaders.js';
 import { dispatch } from '../../operation.js';
 import type { Tensor } from '../../tensor.js';
 import { BLOCK_WORDS, PRECISIONS } from '../packed/precision.js';
 
-/** On WebGPU, tiles would be mostly empty up to this many rows of x. */
-export const GPU_MATVEC_ROWS = 32;
+/** Up to this many rows of x, a tile would be mostly empty, or its packing would not pay. */
+export const matvecRows = ({ kind, traits }: Device): number =>
+  kind === 'wasm' ? 3 : traits.software ? 12 : 32;
 /** The teams of one thread in a workgroup of `matvec.wgsl`. */
 const LONE_TEAMS = 16;
 

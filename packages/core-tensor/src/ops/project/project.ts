@@ -11,7 +11,7 @@ import type { PackedMatrix } from '../packed/packed.js';
 import { rmsNorm } from '../rms-norm/rms-norm.js';
 import { rope, rotationOf, type RopeOptions } from '../rope/rope.js';
 import { swiglu } from '../swiglu/swiglu.js';
-import { dispatchMatvec, floatRows, GPU_MATVEC_ROWS } from './matvec.js';
+import { dispatchMatvec, floatRows, matvecRows } from './matvec.js';
 
 type Weight = Tensor | PackedMatrix;
 
@@ -53,7 +53,7 @@ function fused(x: Tensor, weight: Weight, { norm, bias, band }: ProjectOptions) 
   const [outputs] = weight.shape;
   const isFloats = (tensor: Tensor | undefined, shape: readonly number[]): boolean =>
     !tensor || (tensor.dtype === 'float32' && sameShape(tensor.shape, shape));
-  if (x.device.kind !== 'webgpu' || activeTape() || m > GPU_MATVEC_ROWS || !x.size) return;
+  if (x.device.kind !== 'webgpu' || activeTape() || m > matvecRows(x.device) || !x.size) return;
   if (!isFloats(x, x.shape) || !isFloats(norm?.weight, [width]) || !isFloats(bias, [outputs]))
     return;
   if (!sameShape(weight.shape, [outputs, width])) return;
