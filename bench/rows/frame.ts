@@ -67,7 +67,7 @@ function ours(device: Device, scene: Scene): Job {
   const matrices = Object.values(codec.state()).filter(({ shape }) => shape.length > 1);
   const { values } = weights.noise([Math.max(...matrices.map(({ size }) => size))], 0.02);
   for (const matrix of matrices) matrix.write(values.subarray(0, matrix.size));
-  if (scene.half) tower.pack('f16');
+  tower.pack(scene.half ? 'f16' : 'f32');
   device.trim();
 
   // The stream gets caches that are already full, and starts at their next frame.

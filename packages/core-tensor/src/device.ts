@@ -276,7 +276,8 @@ export class Device {
     const { recorder } = this;
     const regions: Record<string, Region> = {};
     const numbers: Record<string, number> = {};
-    for (const [name, value] of Object.entries(args)) {
+    for (const name in args) {
+      const value: unknown = args[name as keyof object];
       if (!(value instanceof Tensor)) {
         numbers[name] = value as number;
         continue;

@@ -13,9 +13,7 @@ test('each operation has its host code, a shader, a WASM routine and cases', () 
   const folders = readdirSync(ops).filter((name) => name !== 'shared');
   expect(folders).toContain('matmul');
   for (const name of folders) {
-    // `project` only saves dispatches: on WASM it is other operations' routines.
-    const extensions = ['ts', 'cases.ts', ...(name === 'project' ? [] : ['as.ts'])];
-    const sources = extensions.map((extension) => `${name}.${extension}`);
+    const sources = ['ts', 'cases.ts', 'as.ts'].map((extension) => `${name}.${extension}`);
     expect(readdirSync(new URL(name, ops))).toEqual(
       expect.arrayContaining([...sources, expect.stringMatching(/\.wgsl$/)]),
     );

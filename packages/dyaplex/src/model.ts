@@ -31,7 +31,7 @@ export class DyaPlex extends Module {
   /**
    * Reads a checkpoint of the kind "dyaplex". With a `precision` the tower's weights are packed,
    * which makes a stream faster, and a model that cannot be trained or saved. `auto` packs a large
-   * tower in f16, and leaves a small one as it is.
+   * tower in f16, and a small one in f32, which rounds nothing.
    */
   static load(
     device: Device,
@@ -43,7 +43,7 @@ export class DyaPlex extends Module {
     const model = new DyaPlex(blank, parseConfig(dyaplexSchema, config), data);
     try {
       model.loadState(tensors);
-      if (precision === 'auto') precision = isLarge(model.tower) ? 'f16' : undefined;
+      if (precision === 'auto') precision = isLarge(model.tower) ? 'f16' : 'f32';
       if (precision) model.tower.pack(precision);
       device.trim();
       return model;

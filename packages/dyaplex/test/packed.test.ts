@@ -53,7 +53,7 @@ testOnDevices(
     }
     const [plain, small, stacked, halved] = results;
     expect(results.map(({ precision }) => precision)).toEqual(['f32', 'f32', 'f32', 'f16']);
-    expect(small.states).toEqual(plain.states);
+    expect(small.states).toEqual(stacked.states);
     expectClose(stacked.states, plain.states, 1e-5);
     expectClose(halved.states, plain.states, 2e-3);
     expect(halved.states).not.toEqual(stacked.states);

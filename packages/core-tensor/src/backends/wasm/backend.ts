@@ -12,8 +12,8 @@ const STATIC_BYTES = 2 * PAGE_BYTES;
 const SCRATCH_BYTES = 32 * PAGE_BYTES;
 const scratchOf = (thread: number): number => STATIC_BYTES + thread * SCRATCH_BYTES;
 
-/** The multiply-adds of the smallest share: some 6 µs, where passing it to another core costs 2. */
-const LEAST_WORK = 150_000;
+/** The multiply-adds of the smallest share: some 2 µs, where passing it to another core costs 1. */
+const LEAST_WORK = 30_000;
 
 interface Module {
   exports: WebAssembly.Exports;

@@ -22,17 +22,19 @@ export type Share = readonly [first: number, end: number];
 export const MAX_STEPS = 0x7fff;
 export const BOARD_BYTES = 2048;
 
-// Words, each in a cache line of its own.
+// Words. A cache line takes up to 0.25 µs to pass between cores, so those of a call share one.
 const UNCLAIMED = 0;
-const UNFINISHED = 32;
+/** The steps that workers have ever finished. It wraps round. */
+const FINISHED = 1;
+const TRAPPED = 2;
+const CALLER_SLEEPS = 3;
 const AWAKE = 64;
-const TRAPPED = 96;
 const JOB_OFFSET = 512;
 /** In place of the unclaimed steps. */
 const CLOSED = -1;
 
 /** Longer than the gaps between a model's calls, as waking a thread takes tens of microseconds. */
-const SPIN_MS = 0.2;
+export const SPIN_MS = 0.2;
 const SPINS_PER_CLOCK = 32;
 /** After this many wakings in which spinning found nothing, a worker spins only at one waking in `RETRY`. */
 const PATIENCE = 4;
@@ -44,6 +46,8 @@ export class Board {
   private readonly words: Int32Array;
   /** The job, after its length. */
   private readonly numbers: Float64Array;
+  /** For the caller: what `FINISHED` will be when the workers have done all that they claimed. */
+  private awaited = 0;
 
   constructor(
     readonly buffer: SharedArrayBuffer,
@@ -67,7 +71,6 @@ export class Board {
     numbers[0] = job.length;
     for (let i = 0; i < job.length; i++) numbers[i + 1] = job[i];
     const first = this.shareOf(steps, least);
-    Atomics.store(words, UNFINISHED, steps);
     Atomics.store(words, UNCLAIMED, span(first, steps));
     const helpers = Math.min(this.threads, Math.ceil(steps / least)) - 1;
     const missing = helpers - Atomics.load(words, AWAKE);
@@ -89,19 +92,25 @@ export class Board {
     }
   }
 
+  /** For a worker. */
   finish([first, end]: Share, trapped: boolean): void {
-    if (trapped) Atomics.store(this.words, TRAPPED, 1);
-    if (Atomics.sub(this.words, UNFINISHED, end - first) === end - first)
-      Atomics.notify(this.words, UNFINISHED);
+    const { words } = this;
+    if (trapped) Atomics.store(words, TRAPPED, 1);
+    Atomics.add(words, FINISHED, end - first);
+    if (Atomics.load(words, CALLER_SLEEPS)) Atomics.notify(words, FINISHED);
   }
 
-  /** Returns when every share is finished: whether all were without a trap. */
-  join(maySleep: boolean): boolean {
+  /** Returns when the workers have finished these many steps: whether all were without a trap. */
+  join(steps: number, sleepAt: number): boolean {
     const { words } = this;
-    const deadline = maySleep ? performance.now() + SPIN_MS : Infinity;
-    for (let left; (left = Atomics.load(words, UNFINISHED)) > 0;)
-      if (!this.spinWhile(UNFINISHED, left, deadline)) Atomics.wait(words, UNFINISHED, left);
-    return Atomics.exchange(words, TRAPPED, 0) === 0;
+    this.awaited = (this.awaited + steps) | 0;
+    for (let seen; (seen = Atomics.load(words, FINISHED)) !== this.awaited;) {
+      if (this.spinWhile(FINISHED, seen, sleepAt)) continue;
+      Atomics.store(words, CALLER_SLEEPS, 1);
+      Atomics.wait(words, FINISHED, seen);
+      Atomics.store(words, CALLER_SLEEPS, 0);
+    }
+    return !Atomics.load(words, TRAPPED) || !Atomics.exchange(words, TRAPPED, 0);
   }
 
   /** A worker's life: it runs the shares that it gets, and sleeps when it has had none for a while. */

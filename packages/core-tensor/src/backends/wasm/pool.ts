@@ -1,5 +1,5 @@
 import { WORKER_SCRIPT } from '../../generated/worker.js';
-import { Board, BOARD_BYTES, type Job, type Share } from './board.js';
+import { Board, BOARD_BYTES, SPIN_MS, type Job, type Share } from './board.js';
 import type { Thread, ThreadSource } from './threads.js';
 import type { WorkerSetup } from './worker.js';
 
@@ -73,26 +73,24 @@ export class Pool {
     const posting = performance.now();
     let share: Share | undefined = board.post(job, steps);
     const working = performance.now();
-    let done = 0;
+    let [done, trapped] = [0, false];
     for (; share; share = board.claim('front')) {
-      let trapped = false;
       try {
         run(share);
       } catch {
         trapped = true;
       }
-      board.finish(share, trapped);
       done = share[1];
     }
     const waiting = performance.now();
-    const whole = board.join(this.maySleep);
+    const whole = board.join(steps - done, this.maySleep ? waiting + SPIN_MS : Infinity);
     const end = performance.now();
 
     const saved = (waiting - working) * Math.min(steps / done - 1, this.workers.length);
     const lost = working - posting + (end - waiting);
     this.credit = Math.min(Math.max(this.credit, 0) + saved - lost, CREDIT_MS);
     this.restsUntil = end + Math.min(-this.credit * REST_PER_LOST_MS, LONGEST_REST_MS);
-    return whole;
+    return whole && !trapped;
   }
 
   /** Each worker leaves its loop, and ends by itself. */

@@ -113,9 +113,12 @@ function weighTile(
           w1 = v128.load32_splat(weights, 4);
         const w2 = v128.load32_splat(weights, 8),
           w3 = v128.load32_splat(weights, 12);
-        let offset = head;
         out = at(out, VALUES);
-        do {
+        for (
+          let offset = head;
+          offset < head + headBytes;
+          offset = floatAt(format, offset, 4), out += 16
+        ) {
           const front = mad(w0, shrunk(format, a + offset, mask), v128.load(out));
           const back = f32x4.mul(w1, shrunk(format, b + offset, mask));
           v128.store(
@@ -125,9 +128,7 @@ function weighTile(
               mad(w3, shrunk(format, d + offset, mask), back),
             ),
           );
-          out += 16;
-          offset = floatAt(format, offset, 4);
-        } while (offset < head + headBytes);
+        }
       }
     }
   }

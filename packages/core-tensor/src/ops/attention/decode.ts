@@ -16,7 +16,7 @@ const AHEAD = [8, 4, 2, 1];
 /** The threads of a workgroup in `attention-serial.wgsl`, and how many keep a CPU busy. */
 const SERIAL = { group: 16, threads: 64 };
 
-/** On WASM a split is whole tiles of keys, and there are no more than keep the threads busy. */
+/** On WASM the splits are equal, of up to a tile of keys, but no more than keep the threads busy. */
 const WASM_SPLITS = { tile: 128, most: 16 };
 
 type Args = Parameters<NonNullable<typeof routines.attention.signature>>[0];
@@ -42,8 +42,8 @@ function decodeOnWasm(args: Args): void {
   const { batch, queries, heads, headDim, keys } = args;
   const { device } = args.out;
   const { tile, most } = WASM_SPLITS;
-  const splitKeys = tile * Math.max(1, Math.ceil(keys / (tile * most)));
-  const splits = Math.ceil(keys / splitKeys);
+  const splits = Math.min(powerOfTwoFrom(Math.max(1, keys / tile)), most);
+  const splitKeys = Math.ceil(keys / splits);
   const rows = queries * heads;
   const partials = device.empty([batch, splits, rows, 4 + 4 * Math.ceil(headDim / 4)]);
   device.launch(routines.attendSplits, { ...args, splits, splitKeys, out: partials }, 1);

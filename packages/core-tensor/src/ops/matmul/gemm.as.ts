@@ -3,10 +3,11 @@
 import { F32, floatAt } from '../shared/halves.as';
 import { scratch } from '../shared/scratch.as';
 import { at } from '../shared/simd.as';
+import { dots, LEAST_DOT_DEPTH } from './dots.as';
 import { multiplyPanels, packAcross, packLines, panelSize, ZEROS } from './panels.as';
 
-export const DEPTH = 256;
-export const COLUMNS = 256;
+const DEPTH = 256;
+const COLUMNS = 256;
 const ROWS = 16;
 const packedA = scratch(ROWS * DEPTH);
 const packedB = scratch(COLUMNS * DEPTH);
@@ -45,6 +46,10 @@ export function gemm(
   n: i32,
   k: i32,
 ): void {
+  if (aDepth == 1 && bDepth == 1 && k >= LEAST_DOT_DEPTH && k % 4 == 0) {
+    dots(a, aRow, bFormat, b, bColumn, c, cRow, addend, addendRow, m, n, k);
+    return;
+  }
   for (let left = 0; left < n; left += COLUMNS) {
     const columns = min(COLUMNS, n - left);
     for (let front = 0; front < max(k, 1); front += DEPTH) {

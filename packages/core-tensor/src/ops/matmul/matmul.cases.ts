@@ -75,6 +75,10 @@ export const cases: Case[] = [
     inputs: { x: floats([1, 33, 1100], small), weight: floats([8, 1100]), bias: floats([8]) },
   },
   ...[1, 4, 5, 16, 17].map((rows) => layer(rows, 151, 19)),
+  // On WASM these are dot products: whole tiles, one to three rows more, and several blocks each way.
+  ...[4, 5, 6, 7].map((rows) => layer(rows, 128, 5)),
+  layer(66, 132, 115),
+  product([2, 67, 3, 1028], false, true, constants),
   layer(1, 160, 48),
   layer(2, 3, 2),
   layer(1, 37, 50, [13, 34]),

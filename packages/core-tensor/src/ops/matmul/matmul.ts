@@ -4,22 +4,13 @@ import { asRows, sameShape, sizeOf } from '../../shape.js';
 import { Tensor } from '../../tensor.js';
 import { concat, reshape } from '../layout/layout.js';
 import type { PackedMatrix } from '../packed/packed.js';
-import { dispatchMatvec, floatRows, matvecRows } from '../project/matvec.js';
+import { floatRows, matvec, suitsMatvec } from '../project/matvec.js';
 import { sum } from '../sum/sum.js';
 import { dispatchTiles } from './tiles.js';
 
+const CACHED_FLOATS = 2 ** 18;
+
 const tiled = kernel(routines.matmul, dispatchTiles);
-const matvec = kernel(routines.matvec, ({ a, b, out, m, n, k, bOffset, bias, biasOffset }) =>
-  dispatchMatvec({
-    ...floatRows(b, k, bOffset / k),
-    x: a,
-    out,
-    m,
-    n,
-    addend: bias,
-    addendOffset: biasOffset,
-  }),
-);
 
 export interface MatmulOptions {
   /** `a` is stored as [..., k, m]. */
@@ -40,24 +31,38 @@ interface Product extends MatmulOptions {
 
 function multiply(out: Tensor, a: Tensor, b: Tensor, product: Product): Tensor {
   const { batch, m, n, k, transposeA, transposeB, bias, firstRow = 0 } = product;
-  const args = {
+  const biasOffset = bias ? firstRow : -1;
+  if (batch === 1 && transposeB && !transposeA && suitsMatvec(out.device, m, k))
+    return matvec(floatRows(b, k, firstRow), {
+      x: a,
+      out,
+      m,
+      n,
+      addend: bias ?? b,
+      addendOffset: biasOffset,
+    });
+  const [aRow, aDepth] = transposeA ? [1, m] : [k, 1];
+  const [bColumn, bDepth] = transposeB ? [k, 1] : [1, n];
+  // Each WASM thread goes through all of the other side. Weights that fit in a cache cost it little,
+  // and its rows then stay in its cache from one operation to the next.
+  const byRows = Number(m >= n || (aDepth * bDepth === 1 && m >= 128 && n * k <= CACHED_FLOATS));
+  return tiled({
     a,
     b,
     out,
+    batch,
     m,
     n,
     k,
+    aRow,
+    aDepth,
+    bColumn,
+    bDepth,
+    byRows,
     bias: bias ?? b,
-    biasOffset: bias ? firstRow : -1,
+    biasOffset,
     bOffset: firstRow * (transposeB ? k : n),
-  };
-  const { kind } = out.device;
-  const few = m <= matvecRows(out.device);
-  const inVectors = kind === 'wasm' || (k > 0 && k % 4 === 0);
-  if (batch === 1 && transposeB && !transposeA && few && inVectors) return matvec(args);
-  const [aRow, aDepth] = transposeA ? [1, m] : [k, 1];
-  const [bColumn, bDepth] = transposeB ? [k, 1] : [1, n];
-  return tiled({ ...args, batch, aRow, aDepth, bColumn, bDepth });
+  });
 }
 
 /** [..., m, k] x [..., k, n] -> [..., m, n], with equal leading axes. See `linear` for a shared `b`. */

@@ -174,27 +174,22 @@ export function multiplyPanels(
       high2 = low0,
       low3 = low0,
       high3 = low0;
-    let left = a;
-    let right = b;
-    if (depth > 0)
-      do {
-        const low = v128.load(right);
-        const high = v128.load(right, 16);
-        let factor = v128.load32_splat(left);
-        low0 = mad(factor, low, low0);
-        high0 = mad(factor, high, high0);
-        factor = v128.load32_splat(left, 4);
-        low1 = mad(factor, low, low1);
-        high1 = mad(factor, high, high1);
-        factor = v128.load32_splat(left, 8);
-        low2 = mad(factor, low, low2);
-        high2 = mad(factor, high, high2);
-        factor = v128.load32_splat(left, 12);
-        low3 = mad(factor, low, low3);
-        high3 = mad(factor, high, high3);
-        left += 16;
-        right += 32;
-      } while (right < end);
+    for (let left = a, right = b; right < end; left += 16, right += 32) {
+      const low = v128.load(right);
+      const high = v128.load(right, 16);
+      let factor = v128.load32_splat(left);
+      low0 = mad(factor, low, low0);
+      high0 = mad(factor, high, high0);
+      factor = v128.load32_splat(left, 4);
+      low1 = mad(factor, low, low1);
+      high1 = mad(factor, high, high1);
+      factor = v128.load32_splat(left, 8);
+      low2 = mad(factor, low, low2);
+      high2 = mad(factor, high, high2);
+      factor = v128.load32_splat(left, 12);
+      low3 = mad(factor, low, low3);
+      high3 = mad(factor, high, high3);
+    }
     if (rows >= 4 && columns >= 8) {
       storeWholeRow(c, addend, low0, high0);
       storeWholeRow(at(c, cRow), at(addend, addendRow), low1, high1);

@@ -1,10 +1,9 @@
 // Products in which rows of weights or keys stream past where they lie, in any float format.
 // A function of vectors is inlined, so one that is called with a constant format is compiled for it.
 import { BF16, F16, F32, floatAt, halfMask, shrunk } from '../shared/halves.as';
-import { at, keep, mad, splat, sumEach } from '../shared/simd.as';
-
-/** Weight rows that stay in the cache while each row of the input passes over them. */
-export const WEIGHT_ROWS = 32;
+import { scratch } from '../shared/scratch.as';
+import { at, get, keep, mad, put, splat, sumEach } from '../shared/simd.as';
+import { storeTransposed } from './panels.as';
 
 // An f16 is read 2^112 too small. The other factor makes up for half of that, and the sum for the rest.
 const BOOST = memory.data<i32>([(127 + 56) << 23]);
@@ -46,19 +45,13 @@ export function dotFour(
       s3 = f32x4.add(s3, dotEight(first, second, d));
     }
   }
-  if (x < end)
-    do {
-      const values = boosted(format, v128.load(x), boost);
-      s0 = mad(values, shrunk(format, a, mask), s0);
-      s1 = mad(values, shrunk(format, b, mask), s1);
-      s2 = mad(values, shrunk(format, c, mask), s2);
-      s3 = mad(values, shrunk(format, d, mask), s3);
-      x += 16;
-      a += step;
-      b += step;
-      c += step;
-      d += step;
-    } while (x < end);
+  for (; x < end; x += 16, a += step, b += step, c += step, d += step) {
+    const values = boosted(format, v128.load(x), boost);
+    s0 = mad(values, shrunk(format, a, mask), s0);
+    s1 = mad(values, shrunk(format, b, mask), s1);
+    s2 = mad(values, shrunk(format, c, mask), s2);
+    s3 = mad(values, shrunk(format, d, mask), s3);
+  }
   if (length & 3) {
     const inside = keep(i32x4.splat(-1), 0, length & 3, 0);
     const values = v128.and(boosted(format, v128.load(x), boost), inside);
@@ -78,21 +71,11 @@ export function rowOfQuarter(quarter: i32, j: i32, count: i32): i32 {
   return min(j + quarter * ((count + 3) >> 2), count - 1);
 }
 
-/** Adds the first lane. */
-function addTo(out: usize, row: i32, count: i32, lanes: v128): void {
-  if (row < count) store<f32>(at(out, row), load<f32>(at(out, row)) + f32x4.extract_lane(lanes, 0));
-}
+/** The results of four steps through the quarters, and the same quarter by quarter. */
+const steps = scratch(16);
+const turned = scratch(16);
 
-/** Adds the results of step `j` through the quarters to out [count]. */
-function addToQuarters(out: usize, j: i32, count: i32, results: v128): void {
-  const quarter = (count + 3) >> 2;
-  addTo(out, j, count, results);
-  addTo(out, j + quarter, count, v128.shuffle<f32>(results, results, 1, 1, 1, 1));
-  addTo(out, j + 2 * quarter, count, v128.shuffle<f32>(results, results, 2, 2, 2, 2));
-  addTo(out, j + 3 * quarter, count, v128.shuffle<f32>(results, results, 3, 3, 3, 3));
-}
-
-/** out [count] += rows [count, length] times x [length] */
+/** out [count] = rows [count, length] times x [length] */
 export function dotRows(
   format: i32,
   x: usize,
@@ -102,7 +85,8 @@ export function dotRows(
   out: usize,
 ): void {
   const pitch = floatAt(format, 0, length);
-  for (let j = 0; 4 * j < count; j++) {
+  const quarter = (count + 3) >> 2;
+  for (let j = 0; j < quarter; j++) {
     const a = rows + pitch * j;
     const b = rows + pitch * rowOfQuarter(1, j, count);
     const c = rows + pitch * rowOfQuarter(2, j, count);
@@ -111,6 +95,10 @@ export function dotRows(
     if (format == F32) sums = dotFour(F32, x, a, b, c, d, length);
     else if (format == F16) sums = dotFour(F16, x, a, b, c, d, length);
     else sums = dotFour(BF16, x, a, b, c, d, length);
-    addToQuarters(out, j, count, sums);
+    v128.store(at(steps, 4 * (j & 3)), sums);
+    if ((j & 3) < 3 && j + 1 < quarter) continue;
+    storeTransposed(turned, 4, get(steps, 0), get(steps, 4), get(steps, 8), get(steps, 12));
+    for (let i = 0, row = j & ~3; i < 4 && row < count; i++, row += quarter)
+      put(out, row, min((i + 1) * quarter, count), get(turned, 4 * i));
   }
 }

@@ -9,7 +9,7 @@ import { Tensor } from '../../tensor.js';
 import { add } from '../arithmetic/arithmetic.js';
 import { concat, copyInto, reshape, slice } from '../layout/layout.js';
 import { matmul, type Band } from '../matmul/matmul.js';
-import { dispatchMatvec, matvecRows, type WeightRows } from '../project/matvec.js';
+import { matvec, suitsMatvec, type WeightRows } from '../project/matvec.js';
 import { tilingFor } from '../shared/tile.js';
 import { BLOCK, BLOCK_WORDS, formatOf, type Precision } from './precision.js';
 import { countValues, rowsPerPiece, upload, type Rows } from './rows.js';
@@ -17,17 +17,12 @@ import { countValues, rowsPerPiece, upload, type Rows } from './rows.js';
 /** Smaller parts find room more easily, whatever a binding may hold. */
 const MAX_PART_BYTES = 256 * 2 ** 20;
 
-const vectorsOf = ({ shape: [, blocks, words] }: Tensor): number => (blocks * words) / 4;
-
 // Marked as pure, so that a page without packed weights carries none of their shaders.
 const pack = /* @__PURE__ */ kernel(routines.packRows, (args) =>
   dispatch(shaders.packRows, args, threads(args.rows * args.blocks)),
 );
 const gather = /* @__PURE__ */ kernel(routines.packedGather, (args) =>
   dispatch(shaders.packedGather, args, threads(args.count * Math.ceil(args.width / 4))),
-);
-const matvec = /* @__PURE__ */ kernel(routines.packedMatvec, (args) =>
-  dispatchMatvec({ ...args, vectors: vectorsOf(args.words) }),
 );
 const tiled = /* @__PURE__ */ kernel(routines.packedMatmul, (args) => {
   const tiling = tilingFor(args.out.device, { ...args, batch: 1, k: args.blocks * BLOCK });
@@ -138,7 +133,7 @@ export class PackedMatrix {
   rowsTogether(band: Band): WeightRows | undefined {
     const [{ words, grids, first }, ...others] = this.within(band);
     if (others.length > 0 || this.shape[1] % BLOCK) return;
-    return { words, grids, format: this.format, vectors: vectorsOf(words), firstRow: first };
+    return { words, grids, format: this.format, width: this.shape[1], firstRow: first };
   }
 
   /** @internal `embedding`. Each part fills in the rows that it holds. */
@@ -167,11 +162,13 @@ export class PackedMatrix {
     const pitch = band[1] - band[0];
     const out = device.empty([...leading, pitch]);
     // With zeros against the padding of the weights, no kernel has a tail in its sum.
-    if (width % BLOCK) x = concat([x, device.zeros([...leading, blocks * BLOCK - width])], -1);
-    const multiply = m <= matvecRows(device) ? matvec : tiled;
+    const padded = blocks * BLOCK;
+    if (width < padded) x = concat([x, device.zeros([...leading, padded - width])], -1);
     for (const { words, grids, first, skipped, count } of this.within(band)) {
-      const weights = { words, grids, format, blocks, firstRow: first, n: count };
-      multiply({ ...weights, x, m, out, pitch, firstOutput: skipped });
+      const weights = { words, grids, format, width: padded, firstRow: first };
+      const args = { x, m, n: count, out, pitch, firstOutput: skipped };
+      if (suitsMatvec(device, m, padded)) matvec(weights, args);
+      else tiled({ ...weights, ...args, blocks });
     }
     return out;
   }

@@ -1,28 +1,39 @@
 import type { Device, Traits } from '../../device.js';
+import * as routines from '../../generated/routines.js';
 import * as shaders from '../../generated/shaders.js';
-import { dispatch } from '../../operation.js';
+import { dispatch, kernel } from '../../operation.js';
 import type { Tensor } from '../../tensor.js';
-import { BLOCK_WORDS, PRECISIONS } from '../packed/precision.js';
+import { BLOCK, BLOCK_WORDS, PRECISIONS } from '../packed/precision.js';
 
-/** Up to this many rows of x, a tile would be mostly empty, or its packing would not pay. */
-export const matvecRows = ({ kind, traits }: Device): number =>
-  kind === 'wasm' ? 3 : traits.software ? 12 : 32;
 /** The teams of one thread in a workgroup of `matvec.wgsl`. */
 const LONE_TEAMS = 16;
+/** The room that the routine has for a normed x. */
+const NORMED_FLOATS = 32_768;
 
-type Args = Parameters<NonNullable<typeof shaders.matvec.signature>>[0];
+export type MatvecArgs = Parameters<NonNullable<typeof routines.matvec.signature>>[0];
 
-/** Rows of weights in one binding, from `firstRow`, each of `vectors` times 16 bytes. */
-export type WeightRows = Pick<Args, 'words' | 'grids' | 'format' | 'vectors' | 'firstRow'>;
+/** Rows of `width` weights in one binding, from `firstRow`. */
+export type WeightRows = Pick<MatvecArgs, 'words' | 'grids' | 'format' | 'width' | 'firstRow'>;
 
-/** Float32 weights [rows, width], whose width is a multiple of 4. */
+/** Of float32 weights [rows, width]. */
 export const floatRows = (words: Tensor, width: number, firstRow: number): WeightRows => ({
   words,
   grids: words,
   format: 0,
-  vectors: width / 4,
+  width,
   firstRow,
 });
+
+/** Whether `matvec` takes x [m, width]. With more rows, tiles are full enough to be quicker. */
+export function suitsMatvec(
+  { kind, traits }: Device,
+  m: number,
+  width: number,
+  normed = false,
+): boolean {
+  if (kind === 'wasm') return m <= 32 && (!normed || m * width <= NORMED_FLOATS);
+  return m <= (traits.software ? 12 : 32) && width > 0 && width % 4 === 0;
+}
 
 function teamFor({ software, subgroupSize }: Traits, m: number, vectors: number): number {
   // A CPU wants no barrier. On long rows, wide lanes gain by reading neighbouring memory.
@@ -31,27 +42,36 @@ function teamFor({ software, subgroupSize }: Traits, m: number, vectors: number)
   return Math.min(Math.max(32, 2 ** Math.floor(Math.log2(vectors))), m > 4 ? 32 : 128);
 }
 
-/** The plain product, unless `args` says more; `matvec.wgsl` tells what it may. */
-export function dispatchMatvec(
-  args: WeightRows & Pick<Args, 'x' | 'out' | 'm' | 'n'> & Partial<Args>,
-): void {
-  const { x, m, n, vectors, gated = 0 } = args;
-  const { software } = x.device.traits;
+const launch = kernel(routines.matvec, (args) => {
+  const { m, n, gated } = args;
+  const { traits } = args.x.device;
   const rows = Math.min(m, 4);
-  const quads = 32 / BLOCK_WORDS[PRECISIONS[args.format]].values;
-  const team = teamFor(x.device.traits, m, vectors);
-  const ahead = software || rows * quads > 4 ? 1 : Math.min(Math.ceil(vectors / team), 4);
+  const quads = BLOCK / BLOCK_WORDS[PRECISIONS[args.format]].values;
+  const vectors = args.width / (4 * quads);
+  const team = teamFor(traits, m, vectors);
+  const ahead = traits.software || rows * quads > 4 ? 1 : Math.min(Math.ceil(vectors / team), 4);
   const outputs = (gated ? 2 : 4) * (team === 1 ? LONE_TEAMS : 1);
   dispatch(
     shaders.matvec,
-    {
-      ...{ normed: 0, gain: x, epsilon: 0, gated },
-      ...{ addend: x, addendOffset: -1, addendPitch: 0 },
-      ...{ rotated: 0, positions: x, turns: x, pairs: 1, period: 1 },
-      ...{ partWidth: n, partStride: 0, pitch: n, firstOutput: 0 },
-      ...{ team, rows, quads, ahead },
-      ...args,
-    },
+    { ...args, team, rows, quads, vectors, ahead },
     Math.ceil(m / rows) * Math.ceil(n / outputs),
   );
+});
+
+/** The plain product, unless `args` says more; `matvec.wgsl` tells what it may. */
+export function matvec(
+  { words, grids, format, width, firstRow }: WeightRows,
+  args: Pick<MatvecArgs, 'x' | 'out' | 'm' | 'n'> & Partial<MatvecArgs>,
+): Tensor {
+  const { x, n } = args;
+  // Spreading this many fields would take V8 as long as a small product does.
+  // prettier-ignore
+  const plain = {
+    words, grids, format, width, firstRow,
+    normed: 0, gain: x, epsilon: 0, gated: 0,
+    addend: x, addendOffset: -1, addendPitch: 0,
+    rotated: 0, positions: x, turns: x, pairs: 1, period: 1,
+    partWidth: n, partStride: 0, pitch: n, firstOutput: 0,
+  };
+  return launch(Object.assign(plain, args));
 }

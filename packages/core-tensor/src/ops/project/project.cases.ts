@@ -1,4 +1,4 @@
-// Inputs that are `constants` take the one dispatch on WebGPU, and `floats` also check the
+// Inputs that are `constants` take the one dispatch, and `floats` also check the
 // gradient, which comes from the separate operations.
 import { concat, project, projectGated, projectParts, type Precision } from '@dyad/core-tensor';
 import { constants, floats, ints, range, tabulate, total } from '@dyad/core-tensor/testing';
@@ -109,6 +109,9 @@ export const cases: Case[] = [
   gated([1, 64, 42]),
   gated([5, 96, 38, 'q4']),
   gated([2, 12, 10], floats),
+  gated([32, 8, 710]),
+  threeParts([6, 128, 54], 3),
+  summed([9, 4000, 5], ['bias']),
   threeParts([1, 64, 18, 'bf16'], 1),
   threeParts([7, 96, 72, 'q8'], 2),
   threeParts([35, 32, 24, 'f16'], 2),

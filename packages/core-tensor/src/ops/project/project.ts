@@ -1,5 +1,5 @@
-// `linear` with its neighbours in a transformer block. A decoding step's time on a GPU is mostly its
-// number of dispatches, so there each of these is one. Elsewhere they are the operations that they name.
+// `linear` with its neighbours in a transformer block. A decoding step's time is much its number of
+// dispatches, so for a few rows each of these is one. Otherwise they are the operations that they name.
 import { expectIntegers, expectType, mismatch } from '../../operation.js';
 import { scope } from '../../scope.js';
 import { asRows, sameShape } from '../../shape.js';
@@ -11,7 +11,7 @@ import type { PackedMatrix } from '../packed/packed.js';
 import { rmsNorm } from '../rms-norm/rms-norm.js';
 import { rope, rotationOf, type RopeOptions } from '../rope/rope.js';
 import { swiglu } from '../swiglu/swiglu.js';
-import { dispatchMatvec, floatRows, matvecRows } from './matvec.js';
+import { floatRows, matvec, suitsMatvec, type MatvecArgs } from './matvec.js';
 
 type Weight = Tensor | PackedMatrix;
 
@@ -45,7 +45,7 @@ const normalise = (x: Tensor, norm?: Norm): Tensor =>
   norm ? rmsNorm(x, norm.weight, norm.epsilon) : x;
 
 /**
- * The arguments of the one dispatch, or nothing where there is none. Wrong shapes give nothing
+ * The one dispatch, which takes what else it should do, or nothing where there is none. Wrong shapes give nothing
  * too, which leaves the message to the operation that they concern.
  */
 function fused(x: Tensor, weight: Weight, { norm, bias, band }: ProjectOptions) {
@@ -53,7 +53,7 @@ function fused(x: Tensor, weight: Weight, { norm, bias, band }: ProjectOptions) 
   const [outputs] = weight.shape;
   const isFloats = (tensor: Tensor | undefined, shape: readonly number[]): boolean =>
     !tensor || (tensor.dtype === 'float32' && sameShape(tensor.shape, shape));
-  if (x.device.kind !== 'webgpu' || activeTape() || m > matvecRows(x.device) || !x.size) return;
+  if (activeTape() || !x.size || !suitsMatvec(x.device, m, width, Boolean(norm))) return;
   if (!isFloats(x, x.shape) || !isFloats(norm?.weight, [width]) || !isFloats(bias, [outputs]))
     return;
   if (!sameShape(weight.shape, [outputs, width])) return;
@@ -61,16 +61,20 @@ function fused(x: Tensor, weight: Weight, { norm, bias, band }: ProjectOptions) 
   const [start, end] = band ?? [0, outputs];
   const rows =
     weight instanceof Tensor
-      ? weight.dtype === 'float32' && width % 4 === 0 && floatRows(weight, width, start)
+      ? weight.dtype === 'float32' && floatRows(weight, width, start)
       : weight.rowsTogether([start, end]);
   if (!rows) return;
-  return {
-    ...rows,
+  const args = {
     x,
     m,
     n: end - start,
     ...(norm && { normed: 1, gain: norm.weight, epsilon: norm.epsilon }),
     ...(bias && { addend: bias, addendOffset: start }),
+  };
+  return {
+    n: args.n,
+    run: (rest: Pick<MatvecArgs, 'out'> & Partial<MatvecArgs>) =>
+      matvec(rows, Object.assign(args, rest)),
   };
 }
 
@@ -87,32 +91,28 @@ export function project(x: Tensor, weight: Weight, options: ProjectOptions = {})
   expectType('project', 'float32', { residual });
   if (residual && !sameShape(residual.shape, shape))
     throw mismatch('project', `a residual [${shape.join(', ')}]`, { residual });
-  const args = bias && residual ? undefined : fused(x, weight, options);
-  if (!args) {
+  const product = bias && residual ? undefined : fused(x, weight, options);
+  if (!product) {
     return scope(() => {
       const y = linear(normalise(x, norm), weight, bias, band);
       return residual ? add(residual, y) : y;
     });
   }
-  const out = x.device.empty(shape);
-  const sum = residual && { addend: residual, addendOffset: 0, addendPitch: args.n };
-  dispatchMatvec({ ...args, ...sum, out });
-  return out;
+  const sum = residual && { addend: residual, addendOffset: 0, addendPitch: product.n };
+  return product.run({ ...sum, out: x.device.empty(shape) });
 }
 
 /** `swiglu(gate, up)` of the normed `x`. The weight's rows are those of the gate, then those of `up`. */
 export function projectGated(x: Tensor, weight: Weight, { norm }: { norm?: Norm } = {}): Tensor {
   const n = widthOfParts('projectGated', weight, 2);
-  const args = fused(x, weight, { norm });
-  if (!args) {
+  const product = fused(x, weight, { norm });
+  if (!product) {
     return scope(() => {
       const [gate, up] = projectParts(x, weight, 2, { norm });
       return swiglu(gate, up);
     });
   }
-  const out = x.device.empty([...x.shape.slice(0, -1), n]);
-  dispatchMatvec({ ...args, n, gated: 1, out });
-  return out;
+  return product.run({ n, gated: 1, out: x.device.empty([...x.shape.slice(0, -1), n]) });
 }
 
 /** The normed `x` through each of `parts` equal bands of the weight, such as queries, keys and values. */
@@ -124,9 +124,9 @@ export function projectParts(
 ): Tensor[] {
   const { norm, bias, rotation } = options;
   const width = widthOfParts('projectParts', weight, parts);
-  const args = width % 2 ? undefined : fused(x, weight, options);
+  const product = width % 2 ? undefined : fused(x, weight, options);
   return scope(() => {
-    if (!args) {
+    if (!product) {
       const normed = normalise(x, norm);
       return Array.from({ length: parts }, (_, part) => {
         const band = parts > 1 ? ([part * width, (part + 1) * width] as const) : undefined;
@@ -140,7 +140,7 @@ export function projectParts(
       rotated: rotation.parts * width,
     };
     const layout = { partWidth: width, pitch: width, partStride: out.shape[1] };
-    dispatchMatvec({ ...args, ...turning, ...layout, out });
+    product.run({ ...turning, ...layout, out });
     return pieces;
   });
 }

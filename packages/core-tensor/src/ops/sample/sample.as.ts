@@ -12,6 +12,11 @@ function gumbel(bits: u32): f32 {
   return -Mathf.log(-Mathf.log((<f32>(bits >> 9) + 0.5) / 8388608));
 }
 
+/** More than `gumbel`, without a logarithm: -log(-log(u)) is under -log(1 - u). */
+function gumbelBound(bits: u32): f32 {
+  return 0.7 * <f32>(clz(~bits) + 1);
+}
+
 /** The float at `rank` when all bit patterns are sorted by value. */
 function floatOfRank(rank: u32): f32 {
   return reinterpret<f32>(rank >> 31 ? rank ^ 0x80000000 : ~rank);
@@ -57,7 +62,9 @@ export function sample(
       const logit = load<f32>(at(logits, i));
       if (!(logit < Infinity)) store<i32>(fault, FAULT_LOGITS);
       if (logit < threshold) continue;
-      const score = logit + temperature * gumbel(hash(stream ^ hash(firstToken + i)));
+      const bits = hash(stream ^ hash(firstToken + i));
+      if (logit + temperature * gumbelBound(bits) < highest) continue;
+      const score = logit + temperature * gumbel(bits);
       if (score > highest) {
         highest = score;
         best = i;

@@ -81,6 +81,11 @@ export function scaleRow(row: usize, length: i32, factor: f32): void {
   for (let i = 0; i < length; i += 4) put(row, i, length, f32x4.mul(get(row, i), splat(factor)));
 }
 
+/** `out` may be either of the two. */
+export function addRows(out: usize, a: usize, b: usize, length: i32): void {
+  for (let i = 0; i < length; i += 4) put(out, i, length, f32x4.add(get(a, i), get(b, i)));
+}
+
 // `memory.fill` and `memory.copy` leave WASM, and on shared memory may go a byte at a time.
 
 export function clear(base: usize, length: i32): void {
