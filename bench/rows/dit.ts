@@ -1,5 +1,5 @@
 // One evaluation of the flow model's network over a window, for both branches of the guidance.
-import { Initializer, scope, type Device, type Tensor } from '@dyad/core-tensor';
+import { Initializer, type Device, type Tensor } from '@dyad/core-tensor';
 import { BODY_WIDTH, FLOW_PRESETS, FlowModel, type FlowConfig } from '@dyad/flow-dit';
 import type { Job } from '../harness/job.js';
 import { isSoftware, PEERS, type Scale } from '../harness/settings.js';
@@ -49,16 +49,14 @@ function ours(device: Device, config: FlowConfig): Job {
   const model = new FlowModel(new Initializer(device, 'blank'), config);
   scene.weights.writeTo(model, /^conditions\./);
   const [noisy, added] = [scene.noisy, scene.added].map((x) => device.tensor(x.values, x.shape));
+  const network = model.recordForward(noisy.shape, { added });
   let output: Tensor | undefined;
   return {
-    run() {
-      output?.dispose();
-      output = scope(() => model.forward(noisy, [TIME], { added }));
-    },
+    run: () => (output = network.run(noisy, TIME)),
     finish: () => device.read([]),
     read: async () => ({ output: (await output?.read()) as Float32Array }),
     dispose() {
-      for (const resource of [model, noisy, added, output]) resource?.dispose();
+      for (const resource of [network, model, noisy, added]) resource.dispose();
       device.trim();
     },
   };

@@ -1,8 +1,9 @@
-import type { Backend, Call, Region, Routine, Shader } from './backends/backend.js';
+import type { Backend, Region, Routine, Shader } from './backends/backend.js';
 import { FAULT_MESSAGES } from './faults.js';
 import { willOverwrite } from './operation.js';
 import { fill } from './ops/fill/fill.js';
 import { Profiler, type KernelTime } from './profile.js';
+import { Recorder } from './recorder.js';
 import { Recording } from './recording.js';
 import { detachedScope } from './scope.js';
 import { formatShape, sizeOf, type Shape } from './shape.js';
@@ -69,7 +70,7 @@ export class Device {
   /** @internal Set while `profile` runs. */
   profiler: Profiler | undefined;
   private readonly tables = new Map<string, Tensor>();
-  private recorder: { calls: Call[]; pinned: Set<Storage> } | undefined;
+  private recorder: Recorder | undefined;
   private disposed = false;
 
   /** @internal */
@@ -106,7 +107,7 @@ export class Device {
         `tensor: shape ${formatShape(shape)} holds ${sizeOf(shape)} values, but got ${values.length}.`,
       );
     }
-    const tensor = this.empty(shape, dtype);
+    const tensor = this.allocate(shape, dtype, 'values');
     this.backend.write(tensor.storage.region, toBytes(values, dtype));
     return tensor;
   }
@@ -131,12 +132,12 @@ export class Device {
 
   /** A tensor whose values are whatever its memory last held. */
   empty(shape: Shape, dtype: DType = 'float32'): Tensor {
-    return this.allocate(shape, dtype, false);
+    return this.allocate(shape, dtype, 'results');
   }
 
   /** @internal A tensor for weights or a cache, whose size no pool rounds up. */
   lasting(shape: Shape, dtype: DType): Tensor {
-    return this.allocate(shape, dtype, true);
+    return this.allocate(shape, dtype, 'lasting');
   }
 
   /** @internal Float32 tensors that are the rows of one, which a shader writes through one binding. */
@@ -147,8 +148,7 @@ export class Device {
     const { storage } = whole;
     const pieces = Array.from({ length: count }, (_, piece) => {
       const region = { ...storage.region, offset: storage.region.offset + piece * stride, bytes };
-      storage.retain();
-      return new Tensor(this, shape, 'float32', new Storage(region, () => storage.release()));
+      return new Tensor(this, shape, 'float32', storage.share(region));
     });
     return { whole, pieces };
   }
@@ -159,7 +159,8 @@ export class Device {
     return this.backend.available(bytes);
   }
 
-  private allocate(shape: Shape, dtype: DType, lasting: boolean): Tensor {
+  /** Only kernels' `results` are written again at each replay, so only they may share a recording's memory. */
+  private allocate(shape: Shape, dtype: DType, use: 'results' | 'values' | 'lasting'): Tensor {
     this.expectAlive();
     if (!shape.every((length) => Number.isInteger(length) && length >= 0)) {
       throw new Error(`The shape ${formatShape(shape)} must hold integers of at least 0.`);
@@ -169,15 +170,23 @@ export class Device {
         `The shape ${formatShape(shape)} is over the limit of 4 GiB for a tensor; work in smaller pieces.`,
       );
     }
+    const bytes = 4 * sizeOf(shape);
+    const storage =
+      use === 'results' && this.recorder
+        ? this.recorder.lend(bytes, () => this.newStorage(bytes, false))
+        : this.newStorage(bytes, use === 'lasting');
+    return new Tensor(this, [...shape], dtype, storage);
+  }
+
+  private newStorage(bytes: number, lasting: boolean): Storage {
     const { counters } = this;
-    const region = this.backend.allocate(4 * sizeOf(shape), lasting);
+    const region = this.backend.allocate(bytes, lasting);
     counters.liveBytes += region.bytes;
     counters.peakBytes = Math.max(counters.peakBytes, counters.liveBytes);
-    const storage = new Storage(region, () => {
+    return new Storage(region, () => {
       counters.liveBytes -= region.bytes;
       this.backend.free(region);
     });
-    return new Tensor(this, [...shape], dtype, storage);
   }
 
   /** The values of several tensors as they are at this call, in one readback. */
@@ -196,17 +205,17 @@ export class Device {
 
   /**
    * Notes the kernel calls that `body` makes, without running them, for `replay()` to run. Inputs
-   * and state must be tensors made beforehand and changed in place. The recording holds on to all
-   * the memory that it uses, until it is disposed.
+   * and state must be tensors made beforehand and changed in place. The recording holds on to the
+   * memory that it uses until it is disposed, and reuses that of tensors which are freed in `body`.
    */
   record<Result>(body: () => Result): Recording<Result> {
     this.expectRunning('record');
-    const { calls, pinned } = (this.recorder = { calls: [] as Call[], pinned: new Set<Storage>() });
+    const recorder = (this.recorder = new Recorder());
     try {
       const { result, dispose } = noGradient(() => detachedScope(body));
-      return new Recording(this, result, calls, this.backend.bind(calls), pinned, dispose);
+      return new Recording(this, result, recorder, this.backend.bind(recorder.calls), dispose);
     } catch (error) {
-      for (const storage of pinned) storage.release();
+      recorder.release();
       throw error;
     } finally {
       this.recorder = undefined;
@@ -284,10 +293,7 @@ export class Device {
       }
       const storage = this.storageOf(value, program.name);
       regions[name] = storage.region;
-      if (recorder && !recorder.pinned.has(storage)) {
-        recorder.pinned.add(storage);
-        storage.retain();
-      }
+      recorder?.pin(storage);
     }
     const call = { program, regions, numbers, workgroups };
     if (recorder) {

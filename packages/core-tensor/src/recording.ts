@@ -1,6 +1,6 @@
-import type { BoundCalls, Call } from './backends/backend.js';
+import type { BoundCalls } from './backends/backend.js';
 import type { Device } from './device.js';
-import type { Storage } from './tensor.js';
+import type { Recorder } from './recorder.js';
 
 /** Kernel calls with fixed shapes and memory, from `device.record`. */
 export class Recording<Result = void> {
@@ -11,22 +11,21 @@ export class Recording<Result = void> {
     private readonly device: Device,
     /** What the recorded function returned. Its tensors hold the values of the latest replay. */
     readonly result: Result,
-    private readonly calls: readonly Call[],
+    private readonly recorder: Recorder,
     private readonly bound: BoundCalls,
-    private readonly pinned: ReadonlySet<Storage>,
     private readonly disposeResult: () => void,
   ) {}
 
   /** The number of kernel calls in one replay. */
   get dispatches(): number {
-    return this.calls.length;
+    return this.recorder.calls.length;
   }
 
   replay(): Result {
     if (this.disposed) throw new Error('replay: the recording was disposed; record it again.');
     this.device.expectRunning('replay');
     const { profiler } = this.device;
-    if (profiler) for (const call of this.calls) profiler.run(call);
+    if (profiler) for (const call of this.recorder.calls) profiler.run(call);
     else this.bound.run();
     this.device.counters.dispatches += this.dispatches;
     return this.result;
@@ -37,6 +36,6 @@ export class Recording<Result = void> {
     this.disposed = true;
     this.bound.dispose();
     this.disposeResult();
-    for (const storage of this.pinned) storage.release();
+    this.recorder.release();
   }
 }

@@ -15,7 +15,23 @@ export class Storage {
   constructor(
     readonly region: Region,
     private readonly free: () => void,
+    private readonly parent?: Storage,
   ) {}
+
+  /** The storage that the memory was allocated for. */
+  get owner(): Storage {
+    return this.parent?.owner ?? this;
+  }
+
+  /** A storage of its own for all or part of this memory, which it holds until it is freed. */
+  share(region: Region, onFree?: () => void): Storage {
+    this.retain();
+    const free = (): void => {
+      onFree?.();
+      this.release();
+    };
+    return new Storage(region, free, this);
+  }
 
   retain(): void {
     this.holders++;

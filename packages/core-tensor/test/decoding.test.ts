@@ -47,6 +47,43 @@ onEachDevice(
       expect(await total.item()).toBe(280);
     });
 
+    test('a recording reuses the memory of freed results, but not for or of constants', async (device) => {
+      const x = device.tensor([1, 2]);
+      const baseline = device.counters.liveBytes;
+      const recording = device.record(() => {
+        let y = T.add(x, 0);
+        for (let i = 0; i < 50; i++) {
+          const last = y;
+          y = T.scope(() => T.add(T.add(last, 1), device.tensor([i, 0])));
+          last.dispose();
+        }
+        return y;
+      });
+      // The 50 constants, and three of the 101 results.
+      expect(device.counters.liveBytes - baseline).toBe(53 * x.size * 4);
+      for (const start of [1, -7]) {
+        x.write([start, 2]);
+        // What is made between replays must not be given the recording's memory.
+        const bystander = device.tensor([5, 6]);
+        expect([...(await recording.replay().read())]).toEqual([start + 50 + 1225, 52]);
+        expect([...(await bystander.read())]).toEqual([5, 6]);
+        bystander.dispose();
+      }
+      recording.dispose();
+      expect(device.counters.liveBytes).toBe(baseline);
+    });
+
+    test('the parts of a projection hold their memory in a recording until the last is freed', async (device) => {
+      const [x, weight] = [device.tensor([1, 2, 3, 4], [1, 1, 4]), device.full([4, 4], 1)];
+      const recording = device.record(() => {
+        const second = T.scope(() => T.projectParts(x, weight, 2)[1]);
+        return [second, T.projectParts(T.mul(x, 2), weight, 2)[1]];
+      });
+      const results = await device.read(recording.replay());
+      expect(results.flatMap((values) => [...values])).toEqual([10, 10, 20, 20]);
+      recording.dispose();
+    });
+
     test('what cannot be replayed cannot be recorded, and nothing leaks', (device) => {
       const x = device.tensor([1]);
       const baseline = device.counters.liveBytes;

@@ -7,6 +7,7 @@ import {
   Module,
   Projection,
   RMSNorm,
+  scope,
   type Initializer,
   type Rotation,
   type Tensor,
@@ -86,9 +87,11 @@ class SelfAttention extends Attention {
 
   forward(x: Tensor, positions: Tensor, cache?: KvCache): Tensor {
     const { inputs, output } = this.projections;
-    const [queries, keys, values] = inputs.parts(x, this.rotation(positions, 2));
-    const past = this.memory(keys, values, positions, cache);
-    return output.forward(past(queries, positions), { residual: x });
+    return scope(() => {
+      const [queries, keys, values] = inputs.parts(x, this.rotation(positions, 2));
+      const past = this.memory(keys, values, positions, cache);
+      return output.forward(past(queries, positions), { residual: x });
+    });
   }
 }
 
@@ -133,7 +136,7 @@ class FeedForward extends Module {
 
   forward(x: Tensor): Tensor {
     const { hidden, output } = this.projections;
-    return output.forward(hidden.gated(x), { residual: x });
+    return scope(() => output.forward(hidden.gated(x), { residual: x }));
   }
 }
 

@@ -116,11 +116,12 @@ export async function sampleWindow(
   model: FlowModel,
   noise: Track,
   conditions: Tracks,
-  { steps, guidance, solver }: Sampling,
+  sampling: Sampling,
   anchor?: Anchor,
 ): Promise<Track> {
   const { config, device } = model;
   const { frames, width } = noise;
+  const { guidance } = sampling;
   const values = await scope(() => {
     const given = Object.keys(config.conditions).filter((name) => conditions[name]);
     const unguided = given.filter((name) => !config.conditions[name].guided);
@@ -140,10 +141,11 @@ export async function sampleWindow(
       pull: givenIn(device, [gesture]),
     };
 
+    const network = model.recordForward([rows.length, frames, width], context);
     const velocity = (x: Tensor, time: number, isSteered: boolean): Tensor => {
       const towards = (sample: Tensor): Tensor =>
         div(sub(sample, mul(x, 1 - config.sigmaMin)), noiseShare(time, config));
-      let predicted = model.forward(repeat(x, 0, rows.length), [time], context);
+      let predicted = network.run(repeat(x, 0, rows.length), time);
       if (isGuided) predicted = lerp(slice(predicted, 0, 1), slice(predicted, 0, 0, 1), guidance);
       let result = config.predicts === 'velocity' ? predicted : towards(predicted);
       // Training only ever showed a gesture beside its own noisy self. Left free, the two drift apart.
@@ -153,26 +155,40 @@ export async function sampleWindow(
       return result;
     };
 
-    let x = toTensor(model, noise);
-    for (let step = 0; step < steps; step++) {
-      const [from, to] = [step, step + 1].map((at) => shiftTime(at / steps, config));
-      const last = x;
-      x = scope(() => {
-        const advance = (by: Tensor, time: number): Tensor => add(last, mul(by, time - from));
-        const isSteered = to <= (config.steering ?? 0);
-        const first = velocity(last, from, isSteered);
-        const middle = (from + to) / 2;
-        return advance(
-          solver === 'euler' ? first : velocity(advance(first, middle), middle, isSteered),
-          to,
-        );
-      });
-      last.dispose();
+    try {
+      const sample = integrate(toTensor(model, noise), velocity, sampling, config);
+      return model.normaliser.restore(sample).read();
+    } finally {
+      network.dispose();
     }
-    return model.normaliser.restore(x).read();
   });
   if (values.every(Number.isFinite)) return { frames, width, values };
   throw new Error('The flow did not stay finite; lower the guidance, or check the checkpoint.');
+}
+
+/** Follows the flow from noise to its end. */
+function integrate(
+  x: Tensor,
+  velocity: (x: Tensor, time: number, isSteered: boolean) => Tensor,
+  { steps, solver }: Sampling,
+  config: FlowConfig,
+): Tensor {
+  for (let step = 0; step < steps; step++) {
+    const [from, to] = [step, step + 1].map((at) => shiftTime(at / steps, config));
+    const last = x;
+    x = scope(() => {
+      const advance = (by: Tensor, time: number): Tensor => add(last, mul(by, time - from));
+      const isSteered = to <= (config.steering ?? 0);
+      const first = velocity(last, from, isSteered);
+      const middle = (from + to) / 2;
+      return advance(
+        solver === 'euler' ? first : velocity(advance(first, middle), middle, isSteered),
+        to,
+      );
+    });
+    last.dispose();
+  }
+  return x;
 }
 
 /** A body among the model's outputs, with any face not given. */

@@ -1,5 +1,6 @@
 import {
   add,
+  copyInto,
   decodeCheckpoint,
   Initializer,
   Linear,
@@ -7,6 +8,7 @@ import {
   recomputable,
   silu,
   type Device,
+  type Shape,
   type Tensor,
 } from '@dyad/core-tensor';
 import { Codec, parseConfig } from '@dyad/rvq-vae';
@@ -20,6 +22,12 @@ import { Block, scaled, ZEROS } from './transformer.js';
 export interface Context {
   added?: Tensor;
   attended?: Tensor;
+}
+
+export interface RecordedForward {
+  /** The result holds until the next run. */
+  run(noisy: Tensor, time: number): Tensor;
+  dispose(): void;
 }
 
 /** A diffusion transformer over one person's features (Seamless Interaction, section 4). */
@@ -103,10 +111,39 @@ export class FlowModel extends Module {
    * Noisy features [batch, frames, outputs] -> their velocity or the sample, as `predicts` says.
    * `times`, one for each row or one for all, run from 0 (noise) to 1 (data).
    */
-  forward(noisy: Tensor, times: readonly number[], { added, attended }: Context): Tensor {
+  forward(noisy: Tensor, times: readonly number[], context: Context): Tensor {
     const { timeWidth } = this.config;
     const waves = times.flatMap((time) => sinusoids(time, timeWidth));
-    let time = this.device.tensor(waves, [times.length, 1, timeWidth]);
+    return this.predict(noisy, this.device.tensor(waves, [times.length, 1, timeWidth]), context);
+  }
+
+  /**
+   * `forward` for all of a flow's steps over features of this shape. It is recorded once, because a
+   * GPU runs the kernels in less time than the host takes to set them up.
+   */
+  recordForward(shape: Shape, context: Context): RecordedForward {
+    const { device } = this;
+    const { timeWidth } = this.config;
+    const [input, waves] = [device.empty(shape), device.empty([1, 1, timeWidth])];
+    const recording = device.record(() => this.predict(input, waves, context));
+    const owned = [input.keep(), waves.keep(), recording];
+    return {
+      run(noisy, time) {
+        copyInto(input, noisy);
+        waves.write(sinusoids(time, timeWidth));
+        return recording.replay();
+      },
+      dispose: () => owned.forEach((resource) => resource.dispose()),
+    };
+  }
+
+  override dispose(): void {
+    super.dispose();
+    this.codec?.dispose();
+  }
+
+  /** `time` is its sinusoids, [batch or 1, 1, timeWidth]. */
+  private predict(noisy: Tensor, time: Tensor, { added, attended }: Context): Tensor {
     for (const layer of this.time) time = silu(layer.forward(time));
 
     let x = scaled(this.input.forward(noisy), this.inputScale.forward(time));
@@ -115,11 +152,6 @@ export class FlowModel extends Module {
       x = recomputable(x, (input) => block.forward(input, time, attended));
     // No last norm: it would forget the size of a pose that a condition passes straight through.
     return this.output.forward(scaled(x, this.outputScale.forward(time)));
-  }
-
-  override dispose(): void {
-    super.dispose();
-    this.codec?.dispose();
   }
 }
 

@@ -8,6 +8,7 @@ import {
   Module,
   RMSNorm,
   rope,
+  scope,
   slice,
   swiglu,
   type Initializer,
@@ -112,9 +113,11 @@ class Branch extends Module {
 
   forward(x: Tensor, time: Tensor, memory?: Tensor): Tensor {
     const width = x.shape[2];
-    const modulation = this.modulation.forward(time);
-    const [scale, gate] = [slice(modulation, 2, 0, width), slice(modulation, 2, width)];
-    return addScaled(x, this.layer.forward(scaled(this.norm.forward(x), scale), memory), gate);
+    return scope(() => {
+      const modulation = this.modulation.forward(time);
+      const [scale, gate] = [slice(modulation, 2, 0, width), slice(modulation, 2, width)];
+      return addScaled(x, this.layer.forward(scaled(this.norm.forward(x), scale), memory), gate);
+    });
   }
 }
 

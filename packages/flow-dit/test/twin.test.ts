@@ -97,8 +97,11 @@ test("fitted means and scales are the twin's", async () => {
 test('both branches of the guidance take one pass through the network', async () => {
   const { model, crops } = open(wasm, 'paper-like');
   const batches = [];
-  const forward = model.forward.bind(model);
-  model.forward = (noisy, ...rest) => (batches.push(noisy.shape[0]), forward(noisy, ...rest));
+  const record = model.recordForward.bind(model);
+  model.recordForward = (...setting) => {
+    const { run, dispose } = record(...setting);
+    return { run: (noisy, time) => (batches.push(noisy.shape[0]), run(noisy, time)), dispose };
+  };
   for (const guidance of [1.5, 1]) {
     await sampleWindow(model, crops[0].noise, crops[0].conditions, {
       steps: 3,
