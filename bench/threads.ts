@@ -2,12 +2,9 @@
 // npm run recipe -- bench/threads.ts [--threads <n>] [--rows <list>] [--size <size>]
 import { createDevice } from '@dyad/core-tensor/node';
 import type { Results } from './harness/job.js';
-import { measure, median, warmUp } from './harness/measure.js';
+import { measure, median, ROUNDS, warmUp } from './harness/measure.js';
 import { parseOptions } from './harness/options.js';
 import { listRows } from './rows/list.js';
-
-/** Each is timed this often, so that a change in the machine's load falls on both. */
-const ROUNDS = 3;
 
 const bytesOf = (results: Results): Buffer =>
   Buffer.concat(

@@ -12,6 +12,7 @@ import { OURS, type Library, type Scale, type Settings } from './settings.js';
 export type Attempt = { form: string } & (
   { results: Results; note?: string } | { error: string; unsupported: boolean }
 );
+export type Choice = { form: string; estimate: number };
 export type Reply = { value: unknown } | { error: string };
 export type Requests = typeof requests;
 
@@ -78,22 +79,23 @@ const requests = {
     return attempts;
   },
 
-  /** Times the fastest of these forms, and frees all. */
-  async time(forms: string[]): Promise<{ form: string; ms: number } | undefined> {
-    try {
-      const trials: { form: string; job: Job; estimate: number }[] = [];
-      for (const [form, job] of jobs) {
-        const wakes = trials.length === 0 && settings.backend === 'webgpu';
-        if (forms.includes(form))
-          trials.push({ form, job, estimate: await warmUp(job, wakes ? WAKE_MS : undefined) });
-      }
-      const [best] = trials.sort((a, b) => a.estimate - b.estimate);
-      return best && { form: best.form, ms: await measure(best.job, best.estimate) };
-    } finally {
-      const loaded = [...jobs.values()];
-      jobs.clear();
-      for (const job of loaded) await job.dispose();
+  /** Finds the fastest of these forms. */
+  async choose(forms: string[]): Promise<Choice | undefined> {
+    const trials: Choice[] = [];
+    for (const [form, job] of jobs) {
+      const wakes = trials.length === 0 && settings.backend === 'webgpu';
+      if (forms.includes(form))
+        trials.push({ form, estimate: await warmUp(job, wakes ? WAKE_MS : undefined) });
     }
+    return trials.sort((a, b) => a.estimate - b.estimate)[0];
+  },
+
+  time: ({ form, estimate }: Choice) => measure(jobs.get(form) as Job, estimate),
+
+  async release(): Promise<void> {
+    const loaded = [...jobs.values()];
+    jobs.clear();
+    for (const job of loaded) await job.dispose();
   },
 };
 

@@ -1,8 +1,9 @@
 import type { Row } from '../rows/row.js';
 import { disagreement, flawIn } from './agreement.js';
-import type { Attempt } from './child.js';
+import type { Attempt, Choice } from './child.js';
 import type { Entrant } from './entrant.js';
 import type { Results } from './job.js';
+import { median, ROUNDS } from './measure.js';
 import type { Library, Scale } from './settings.js';
 
 /** How one library did on a row. */
@@ -38,14 +39,21 @@ const LARGE_BYTES = 1e9;
 
 type Contender = Pick<Entrant, 'library' | 'ask'>;
 
-/** Times a library's fastest form among those in which `objection` finds nothing. */
-async function stand(
+/** A library that has loaded a row. `choice` is its fastest form in which no fault was found. */
+interface Runner {
+  entrant: Contender;
+  choice?: Choice;
+  standing: Standing;
+}
+
+const failed = (error: unknown): string => `failed: ${(error as Error).message}`;
+
+async function qualify(
   entrant: Contender,
-  row: Row,
   attempts: Attempt[],
   objection: (results: Results) => string | undefined,
-): Promise<Standing> {
-  const { library } = entrant;
+): Promise<Runner> {
+  const standing: Standing = { library: entrant.library, ms: null };
   const verdicts = attempts.map((attempt) => {
     if ('error' in attempt)
       return {
@@ -55,22 +63,37 @@ async function stand(
     const fault = objection(attempt.results);
     return { ...attempt, reason: fault && `wrong: ${fault}` };
   });
-  const sound = verdicts.filter(({ reason }) => !reason);
+  const sound = verdicts.filter(({ reason }) => !reason).map(({ form }) => form);
   try {
-    const best = await entrant.ask(
-      'time',
-      sound.map(({ form }) => form),
-    );
-    if (!best) return { library, ms: null, reason: verdicts[0].reason };
+    const choice = await entrant.ask('choose', sound);
+    if (!choice) return { entrant, standing: { ...standing, reason: verdicts[0].reason } };
     const notes = verdicts.map(({ form, reason, ...rest }) => {
       if (reason) return `${form} ${reason}`;
-      return form === best.form && 'note' in rest && rest.note;
+      return form === choice.form && 'note' in rest && rest.note;
     });
     const note = notes.filter(Boolean).join('; ') || undefined;
-    return { library, ms: best.ms / row.calls, form: best.form || undefined, note };
+    return { entrant, choice, standing: { ...standing, form: choice.form || undefined, note } };
   } catch (error) {
-    return { library, ms: null, reason: `failed: ${(error as Error).message}` };
+    return { entrant, standing: { ...standing, reason: failed(error) } };
   }
+}
+
+/** Times the runners in turn, round after round, and frees what they loaded. */
+async function race(runners: Runner[], row: Row): Promise<Standing[]> {
+  const times = runners.map((): number[] => []);
+  for (let round = 0; round < ROUNDS; round++) {
+    for (const [i, { entrant, choice, standing }] of runners.entries()) {
+      if (!choice || standing.reason) continue;
+      await entrant.ask('time', choice).then(
+        (ms) => times[i].push(ms / row.calls),
+        (error) => (standing.reason = failed(error)),
+      );
+    }
+  }
+  await Promise.allSettled(runners.map(({ entrant }) => entrant.ask('release')));
+  return runners.map(({ standing }, i) =>
+    standing.reason ? standing : { ...standing, ms: median(times[i]) },
+  );
 }
 
 /** Runs a row in every library. They may load it at once, but are timed one at a time. */
@@ -85,17 +108,24 @@ export async function contest(
     entrant
       .ask('prepare', row.title, scale)
       .catch(({ message }: Error) => [{ form: '', error: message, unsupported: false }]);
+  const everyone = [ours, ...peers];
   const atOnce = together || (row.memory ?? 0) < LARGE_BYTES;
-  const [[first], ...loaded] = await Promise.all([ours, ...(atOnce ? peers : [])].map(prepare));
+  let expected: Results | undefined;
+  const objection = (results: Results): string | undefined =>
+    expected ? disagreement(expected, results, row.tolerance) : flawIn(results);
 
-  const own = await stand(ours, row, [first], flawIn);
-  const objection = (theirs: Results): string | undefined =>
-    own.ms !== null && 'results' in first
-      ? disagreement(first.results, theirs, row.tolerance)
-      : flawIn(theirs);
-  const standings: Standing[] = [];
-  for (const [index, peer] of peers.entries())
-    standings.push(await stand(peer, row, loaded[index] ?? (await prepare(peer)), objection));
+  const finishers: Standing[] = [];
+  for (const heat of atOnce ? [everyone] : everyone.map((entrant) => [entrant])) {
+    const runners: Runner[] = [];
+    for (const [i, attempts] of (await Promise.all(heat.map(prepare))).entries()) {
+      const runner = await qualify(heat[i], attempts, objection);
+      if (heat[i] === ours && runner.choice && 'results' in attempts[0])
+        expected = attempts[0].results;
+      runners.push(runner);
+    }
+    finishers.push(...(await race(runners, row)));
+  }
+  const [own, ...standings] = finishers;
 
   const [fastest] = standings
     .flatMap(({ library, ms }) => (ms === null ? [] : [{ library, ms }]))

@@ -6,8 +6,9 @@ export type Timed = Pick<Job, 'run' | 'finish'>;
 const SAMPLE_MS = 20;
 /** For V8 to optimise the code. */
 const WARM_UP_MS = 120;
-const SAMPLING_MS = 200;
-const LEAST_SAMPLES = 3;
+const SAMPLING_MS = 80;
+/** Rivals are timed in turn this often, so that a change in the machine's load falls on all. */
+export const ROUNDS = 7;
 /** A run this long is timed once: on a software adapter, some peers take many seconds. */
 const SLOW_MS = 3000;
 
@@ -34,13 +35,14 @@ export async function warmUp(job: Timed, milliseconds = WARM_UP_MS): Promise<num
   return least;
 }
 
-/** The median time of one run, the host's work included. */
+/** One round: the median time of a run, the host's work included. */
 export async function measure(job: Timed, estimate: number): Promise<number> {
   if (estimate > SLOW_MS) return estimate;
-  // A run that outlasted the whole warm-up is as good a sample as any.
-  const times = estimate > WARM_UP_MS ? [estimate] : [];
+  // After another's turn, caches are cold and workers asleep.
+  if (estimate < WARM_UP_MS) await sample(job, runsFor(estimate));
+  const times: number[] = [];
   const end = performance.now() + SAMPLING_MS;
-  while (times.length < LEAST_SAMPLES || performance.now() < end)
-    times.push(await sample(job, runsFor(estimate)));
+  do times.push(await sample(job, runsFor(estimate)));
+  while (performance.now() < end);
   return median(times);
 }

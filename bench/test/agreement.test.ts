@@ -1,7 +1,7 @@
 import { describe, expect, test } from 'vitest';
 import { disagreement } from '../harness/agreement.js';
 import { contest } from '../harness/contest.js';
-import { median } from '../harness/measure.js';
+import { median, ROUNDS } from '../harness/measure.js';
 
 const results = (...values) => ({ out: Float32Array.from(values) });
 const OURS = results(3, 0, -4);
@@ -30,13 +30,17 @@ test('the median is that of the numbers, for odd and even counts', () => {
 
 describe('a contest', () => {
   const row = { title: 'sum', calls: 2, tolerance: 1e-4 };
+  const requests = [];
   /** A library whose forms give these results, in these times. */
   const entrant = (library, forms) => ({
     library,
-    async ask(request, allowed) {
+    async ask(request, given) {
       if (forms instanceof Error) throw forms;
-      if (request === 'prepare') return forms;
-      return forms.filter(({ form }) => allowed.includes(form)).sort((a, b) => a.ms - b.ms)[0];
+      requests.push(`${library} ${request}`);
+      if (request === 'choose')
+        return forms.filter(({ form }) => given.includes(form)).sort((a, b) => a.ms - b.ms)[0];
+      if (request === 'time') return given.rounds?.shift() ?? given.ms;
+      return forms;
     },
   });
   const right = (ms) => ({ form: 'right', results: OURS, ms });
@@ -63,6 +67,22 @@ describe('a contest', () => {
       'lacks: it takes no gradients',
     ]);
     expect(outcome.peers[1].note).toMatch(/^hasty wrong/);
+  });
+
+  test('times the libraries in turn, and takes the median of the rounds', async () => {
+    requests.length = 0;
+    const outcome = await run([{ ...right(2), rounds: [90, 1] }], entrant('peer', [right(6)]));
+    expect(outcome).toMatchObject({ ms: 1, peerMs: 3 });
+    const turns = Array(ROUNDS).fill(['dyad time', 'peer time']).flat();
+    expect(requests.slice(4)).toEqual([...turns, 'dyad release', 'peer release']);
+  });
+
+  test('frees a large model before the next library loads it', async () => {
+    requests.length = 0;
+    const [ours, peer] = [entrant('dyad', [right(2)]), entrant('peer', [wrong(1)])];
+    const outcome = await contest({ ...row, memory: 4e9 }, {}, ours, [peer], false);
+    expect(requests.indexOf('peer prepare')).toBe(requests.indexOf('dyad release') + 1);
+    expect(outcome.failure).toBe('no peer agrees with our results');
   });
 
   test('fails if no peer agrees with us', async () => {
