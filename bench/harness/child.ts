@@ -1,4 +1,5 @@
 // The process of one library, which answers its `Entrant`.
+import { napDuring } from '../../packages/core-tensor/src/node/nap.js';
 import { openPeer } from '../peers/open.js';
 import type { Peer, Workload } from '../peers/workload.js';
 import { listRows } from '../rows/list.js';
@@ -6,7 +7,7 @@ import type { Row } from '../rows/row.js';
 import { Unsupported, type Job, type Results } from './job.js';
 import { measure, warmUp } from './measure.js';
 import { openOurs, survey } from './ours.js';
-import { OURS, type Library, type Scale, type Settings } from './settings.js';
+import { isSoftware, OURS, type Library, type Scale, type Settings } from './settings.js';
 
 /** One of a row's forms after its first run. */
 export type Attempt = { form: string } & (
@@ -30,6 +31,16 @@ function firstLine(error: unknown): string {
 
 /** The ways in which this library can load a row. */
 type Loaders = (row: Row) => { form: string; load(): Promise<Job> }[];
+
+/** Our device waits for a software adapter without taking a core from it, so the peers get to as well. */
+const waitingIdly = (job: Job): Job => ({
+  ...job,
+  run: () => {
+    const running = job.run();
+    return running instanceof Promise ? napDuring(running) : running;
+  },
+  finish: () => napDuring(job.finish()),
+});
 
 async function loadArranged(peer: Peer, workload: Workload): Promise<Job> {
   const job = await peer.load(workload);
@@ -69,7 +80,7 @@ const requests = {
     for (const { form, load } of (await opening)(row)) {
       try {
         const job = await load();
-        jobs.set(form, job);
+        jobs.set(form, library !== OURS && isSoftware(scale) ? waitingIdly(job) : job);
         await job.run();
         attempts.push({ form, results: await job.read(), note: job.note });
       } catch (error) {

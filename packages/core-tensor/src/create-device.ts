@@ -2,7 +2,7 @@ import type { Backend } from './backends/backend.js';
 import { GuardedBackend } from './backends/guarded.js';
 import { WasmBackend } from './backends/wasm/backend.js';
 import { MAX_THREADS, webThreads, type ThreadSource } from './backends/wasm/threads.js';
-import { WebGpuBackend } from './backends/webgpu/backend.js';
+import { WebGpuBackend, type Wait } from './backends/webgpu/backend.js';
 import { subgroupSizeOf } from './backends/webgpu/pipelines.js';
 import { Device, type DeviceInfo, type Limits } from './device.js';
 
@@ -46,6 +46,8 @@ export interface Platform {
   /** The machine's memory, where that can be known. */
   hostBytes?(): number;
   findThreads(): ThreadSource | undefined;
+  /** How to wait for a software adapter, which needs the cores. */
+  waitIdly?: Wait;
 }
 
 type Opened = { backend: Backend; info: DeviceInfo };
@@ -83,7 +85,7 @@ async function openWebGpu(platform: Platform, options: DeviceOptions): Promise<O
   const requiredFeatures = wanted.filter((feature) => adapter.features.has(feature));
   try {
     const device = await adapter.requestDevice({ requiredLimits, requiredFeatures });
-    const backend = new WebGpuBackend(device, gpu);
+    const backend = new WebGpuBackend(device, gpu, software ? platform.waitIdly : undefined);
     const reason = asked ? 'WebGPU was asked for.' : 'WebGPU found a hardware adapter.';
     return {
       backend,

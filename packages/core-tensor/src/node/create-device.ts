@@ -4,6 +4,7 @@ import { totalmem } from 'node:os';
 import { pathToFileURL } from 'node:url';
 import { createDeviceOn, NO_ADAPTER, type DeviceOptions, type Platform } from '../create-device.js';
 import type { Device } from '../device.js';
+import { napDuring } from './nap.js';
 import { nodeThreads } from './threads.js';
 
 const ADAPTER_ADVICE =
@@ -54,6 +55,7 @@ const NODE: Platform = {
   adapterAdvice: ADAPTER_ADVICE,
   hostBytes: () => Math.min(totalmem(), process.constrainedMemory() || Infinity),
   findThreads: nodeThreads,
+  waitIdly: napDuring,
 };
 
 /** Opens a device, with WebGPU from Dawn. `device.info` says which, and why. */

@@ -13,6 +13,8 @@ const TENSOR_USAGE = STORAGE | COPY_SRC | COPY_DST;
 /** The buffers with which `available` tries the GPU's memory. */
 const TRIAL_BYTES = 128 * 2 ** 20;
 
+export type Wait = <Result>(work: Promise<Result>) => Promise<Result>;
+
 const bufferOf = (region: Region): GPUBuffer => region.buffer as GPUBuffer;
 
 function groupForStaging(regions: readonly Region[]): { regions: Region[]; bytes: number }[] {
@@ -50,6 +52,7 @@ export class WebGpuBackend implements Backend {
     readonly device: GPUDevice,
     /** Dawn lives as long as this object does, so it must outlast the device. */
     readonly gpu: GPU,
+    private readonly wait: Wait = (work) => work,
   ) {
     this.failures = new Failures(device);
     this.pipelines = new Pipelines(device);
@@ -118,7 +121,7 @@ export class WebGpuBackend implements Backend {
     const reads = groupForStaging(regions).map((group) =>
       this.readTogether(group.regions, group.bytes).catch((error: unknown) => ({ error })),
     );
-    const [results] = await Promise.all([Promise.all(reads), this.failures.collect()]);
+    const [results] = await this.wait(Promise.all([Promise.all(reads), this.failures.collect()]));
     for (const result of results)
       if ('error' in result) this.failures.noteLoss(String(result.error));
     this.failures.throwIfAny();
