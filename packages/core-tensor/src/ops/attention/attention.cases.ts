@@ -102,6 +102,7 @@ const eachWay = [3, 67].flatMap((queries) => [
 
 export const cases: Case[] = [
   ...eachWay,
+  attends('the most that WASM decodes', { ...causal(11, 140), headDim: 20, window: 100 }),
   attends('enough heads for a thread to hold several rows', {
     queries: 35,
     keys: 6,

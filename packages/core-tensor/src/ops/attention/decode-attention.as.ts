@@ -1,7 +1,7 @@
 // Attention for a few queries. Nothing is packed: keys and values stream past where they lie. Each
 // split of the keys gives a partial result, as on WebGPU, and those are then merged.
 import { dotFour, rowOfQuarter } from '../matmul/rows.as';
-import { BF16, F16, F32, floatAt, halfMask, shrunk } from '../shared/halves.as';
+import { BF16, F16, F32, floatAt, halfMask, shrunk, shrunkNext } from '../shared/halves.as';
 import { exp2 } from '../shared/math.as';
 import { scratch } from '../shared/scratch.as';
 import { at, clear, get, mad, maxLanes, put, scaleRow, splat, sumLanes } from '../shared/simd.as';
@@ -18,7 +18,7 @@ const seen = scratch(TILE);
 const VALUES = 4;
 
 function partialSize(headDim: i32): i32 {
-  return VALUES + ((headDim + 3) & ~3);
+  return VALUES + ((headDim + 7) & ~7);
 }
 
 function findSeen(position: usize, keyPositions: usize, keys: i32, window: i32): void {
@@ -114,20 +114,20 @@ function weighTile(
         const w2 = v128.load32_splat(weights, 8),
           w3 = v128.load32_splat(weights, 12);
         out = at(out, VALUES);
-        for (
-          let offset = head;
-          offset < head + headBytes;
-          offset = floatAt(format, offset, 4), out += 16
-        ) {
-          const front = mad(w0, shrunk(format, a + offset, mask), v128.load(out));
-          const back = f32x4.mul(w1, shrunk(format, b + offset, mask));
-          v128.store(
-            out,
-            f32x4.add(
-              mad(w2, shrunk(format, c + offset, mask), front),
-              mad(w3, shrunk(format, d + offset, mask), back),
-            ),
-          );
+        const end = head + headBytes;
+        for (let offset = head; offset < end; offset = floatAt(format, offset, 8), out += 32) {
+          const pa = a + offset;
+          const pb = b + offset;
+          const pc = c + offset;
+          const pd = d + offset;
+          let front = mad(w0, shrunk(format, pa, mask), v128.load(out));
+          let back = f32x4.mul(w1, shrunk(format, pb, mask));
+          front = mad(w2, shrunk(format, pc, mask), front);
+          v128.store(out, f32x4.add(front, mad(w3, shrunk(format, pd, mask), back)));
+          front = mad(w0, shrunkNext(format, pa, mask), v128.load(out, 16));
+          back = f32x4.mul(w1, shrunkNext(format, pb, mask));
+          front = mad(w2, shrunkNext(format, pc, mask), front);
+          v128.store(out, f32x4.add(front, mad(w3, shrunkNext(format, pd, mask), back)), 16);
         }
       }
     }

@@ -8,7 +8,7 @@ import type { Tensor } from '../../tensor.js';
 import { formatOf, type FloatPrecision } from '../packed/precision.js';
 
 /** Up to this many queries, tiles would be mostly empty. */
-const DECODE_QUERIES = { webgpu: 32, wasm: 7 };
+const DECODE_QUERIES = { webgpu: 32, wasm: 11 };
 /** The most keys of a workgroup in `attention-split.wgsl`. Several queries need more registers. */
 const SPLIT_KEYS = { one: 256, several: 128 };
 /** The loads that a thread has in flight. */
@@ -45,7 +45,7 @@ function decodeOnWasm(args: Args): void {
   const splits = Math.min(powerOfTwoFrom(Math.max(1, keys / tile)), most);
   const splitKeys = Math.ceil(keys / splits);
   const rows = queries * heads;
-  const partials = device.empty([batch, splits, rows, 4 + 4 * Math.ceil(headDim / 4)]);
+  const partials = device.empty([batch, splits, rows, 4 + 8 * Math.ceil(headDim / 8)]);
   device.launch(routines.attendSplits, { ...args, splits, splitKeys, out: partials }, 1);
   device.launch(routines.mergeSplits, { ...args, splits, rows, partials }, 1);
 }

@@ -21,11 +21,20 @@ export function halfMask(): v128 {
   return v128.load32_splat(HALF);
 }
 
+function shifted(format: i32, halves: v128, mask: v128): v128 {
+  return format == BF16 ? i32x4.shl(halves, 16) : v128.and(i32x4.shl(halves, 13), mask);
+}
+
 /** `widen`, but an f16 only has its fields moved to a float's places. That leaves it 2^112 too small, subnormal or not. */
 export function shrunk(format: i32, address: usize, mask: v128): v128 {
   if (format == F32) return v128.load(address);
-  const halves = v128.load16x4_s(address);
-  return format == BF16 ? i32x4.shl(halves, 16) : v128.and(i32x4.shl(halves, 13), mask);
+  return shifted(format, v128.load16x4_s(address), mask);
+}
+
+/** `shrunk` of the four floats after those. An offset within the load saves an instruction. */
+export function shrunkNext(format: i32, address: usize, mask: v128): v128 {
+  if (format == F32) return v128.load(address, 16);
+  return shifted(format, v128.load16x4_s(address, 8), mask);
 }
 
 /** The four floats at `address`. An f16 that is not finite comes out past `LARGEST_HALF`. */
