@@ -7,7 +7,7 @@ import { DECODINGS, DyaPlex, MotionStream, PRESETS, type Mode } from '@dyad/dyap
 import { FRAME_SAMPLES, type SpeechTower } from '@dyad/speech';
 import { copyRateOnGpu } from './harness/bandwidth.js';
 import { openDawn } from './harness/dawn.js';
-import { measure, median, ROUNDS, warmUp } from './harness/measure.js';
+import { measureInTurn, median } from './harness/measure.js';
 
 const TIMED_FRAMES = 25;
 const CHAIN = 2000;
@@ -32,11 +32,9 @@ async function dispatchMs(device: Device): Promise<number> {
     for (let i = 0; i < CHAIN; i++) x = add(x, first);
   });
   const job = { run: () => chain.replay(), finish: () => device.read([]) };
-  const estimate = await warmUp(job);
-  const times: number[] = [];
-  while (times.length < ROUNDS) times.push(await measure(job, estimate));
+  const [ms] = await measureInTurn([job]);
   chain.dispose();
-  return median(times) / CHAIN;
+  return ms / CHAIN;
 }
 
 /** Drawing 700 million numbers would take longer than all the rest, so weights are cut from one draw. */

@@ -2,7 +2,7 @@
 // npm run recipe -- bench/threads.ts [--threads <n>] [--rows <list>] [--size <size>]
 import { createDevice } from '@dyad/core-tensor/node';
 import type { Results } from './harness/job.js';
-import { measure, median, ROUNDS, warmUp } from './harness/measure.js';
+import { measureInTurn, median } from './harness/measure.js';
 import { parseOptions } from './harness/options.js';
 import { listRows } from './rows/list.js';
 
@@ -28,12 +28,11 @@ for (const row of listRows(scale).filter(wanted)) {
     const job = await row.ours(device);
     await job.run();
     const bytes = bytesOf(await job.read());
-    runs.push({ job, bytes, estimate: await warmUp(job), times: [] as number[] });
+    runs.push({ job, bytes });
   }
   if (!runs[0].bytes.equals(runs[1].bytes)) throw new Error(`${row.title}: the results differ.`);
-  for (let round = 0; round < ROUNDS; round++)
-    for (const { job, estimate, times } of runs) times.push(await measure(job, estimate));
-  const [one, many] = runs.map(({ times }) => median(times) / row.calls);
+  const times = await measureInTurn(runs.map(({ job }) => job));
+  const [one, many] = times.map((ms) => ms / row.calls);
   ratios.push(one / many);
   const cells = [one, many].map((ms) => ms.toFixed(3).padStart(15)).join(' ');
   console.log(`${(one / many).toFixed(2).padEnd(5)}${cells}  ${row.title}`);

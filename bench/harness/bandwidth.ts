@@ -1,7 +1,7 @@
 // How fast memory can be moved at all: the bytes that a large copy reads and writes, in GB/s.
 import { once } from 'node:events';
 import { Worker } from 'node:worker_threads';
-import { measure, warmUp, type Timed } from './measure.js';
+import { measureInTurn, warmUp, type Timed } from './measure.js';
 
 const MIB = 2 ** 20;
 
@@ -20,7 +20,7 @@ const COPY_THREAD = `
 async function rate(bytes: number, job: Timed): Promise<number> {
   // A limit is the best that was seen.
   const least = await warmUp(job);
-  return (2 * bytes) / Math.min(least, await measure(job, least)) / 1e6;
+  return (2 * bytes) / Math.min(least, ...(await measureInTurn([job]))) / 1e6;
 }
 
 /** By a shader or by the driver, whichever is faster, between buffers that are larger than a GPU's cache. */

@@ -46,3 +46,12 @@ export async function measure(job: Timed, estimate: number): Promise<number> {
   while (performance.now() < end);
   return median(times);
 }
+
+/** The time of each job, over rounds in which they take turns. */
+export async function measureInTurn(jobs: readonly Timed[]): Promise<number[]> {
+  const runs = [];
+  for (const job of jobs) runs.push({ job, estimate: await warmUp(job), times: [] as number[] });
+  for (let round = 0; round < ROUNDS; round++)
+    for (const { job, estimate, times } of runs) times.push(await measure(job, estimate));
+  return runs.map(({ times }) => median(times));
+}

@@ -11,7 +11,7 @@ export const USAGE = `Usage: npm run --silent bench -- [options]
   --size <size>      ${SIZES.join(' or ')}; paper on a hardware GPU, and otherwise starter
   --threads <n>      for every library on WASM; the machine's cores, up to 4
   --timeout <s>      after which a library is stopped and fails its row; 300
-  --together         loads all libraries' models at once, which is quicker and takes more memory
+  --together         loads even large models in all libraries at once, so that they take turns
   --json             prints only an array of { name, ms, peer, peerMs, ... } to standard output
 
 Lists are separated by commas, and hold everything by default.`;

@@ -10,6 +10,7 @@ import { parseArgs } from 'node:util';
 import { JOINT_COUNT, PARENTS, poseBody, readBodyModel, shapeBody } from '@dyad/smplx';
 import { seeded } from '../../testing/seeded.js';
 import { zipSync } from 'fflate';
+import { median } from '../../bench/harness/measure.js';
 import { writeNpy } from '../../packages/smplx/src/files/npy.js';
 
 const { values } = parseArgs({
@@ -26,7 +27,6 @@ const PEER = fileURLToPath(new URL('../../python/benchmarks/body_model.py', impo
 
 const random = seeded(1);
 const noise = (scale: number) => (): number => scale * (2 * random() - 1);
-const median = (times: number[]): number => times.toSorted((a, b) => a - b)[times.length >> 1];
 
 function array(shape: number[], value: (index: number) => number): Uint8Array {
   const numbers = new Float64Array(shape.reduce((product, size) => product * size));

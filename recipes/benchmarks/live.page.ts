@@ -13,7 +13,9 @@ const agent = await LiveAgent.create({ model, device: 'wasm' });
 /** The peer: the same steps in a bare loop, with no threads, capture or clock. */
 export async function timeBareStream(): Promise<number[]> {
   const device = await createDevice({ kind: 'wasm' });
-  const stream = new MotionStream(DyaPlex.load(device, model), { mode: 'agent' });
+  const stream = new MotionStream(DyaPlex.load(device, model, { precision: 'auto' }), {
+    mode: 'agent',
+  });
   const times: number[] = [];
   for (let at = 0; at + 1920 <= speech.length; at += 1920) {
     const began = performance.now();

@@ -7,6 +7,7 @@ import { createDevice } from '@dyad/core-tensor/node';
 import { lookAt, renderOnCpu, SplatRenderer, type Stage } from '@dyad/gaussian-splat';
 import { createMotion } from '@dyad/smplx';
 import { PERSON_A_URL } from '@dyad/starter';
+import { median } from '../../bench/harness/measure.js';
 
 const { values } = parseArgs({
   options: {
@@ -19,7 +20,6 @@ const STAGES: Stage[] = ['project', 'depth sort', 'tile lists', 'tile sort', 'co
 const camera = lookAt({ eye: [0, 1.1, 2.6], target: [0, 0.9, 0], width: 1920, height: 1080 });
 const avatar = readFileSync(PERSON_A_URL);
 const pose = (await posePerson({ avatar, motion: createMotion(1, 30) }))(0);
-const median = (times: number[]): number => times.sort((a, b) => a - b)[times.length >> 1];
 const printRow = (cells: string[]): void => console.log(`| ${cells.join(' | ')} |`);
 
 const device = await createDevice({ kind: 'webgpu', limits: 'default' });

@@ -55,7 +55,7 @@ const THUMB: Direction[] = [
 ];
 
 /** Splits `left_wrist` into its side and `wrist`. */
-export function splitName(joint: string): { side?: Side; part: string } {
+function splitName(joint: string): { side?: Side; part: string } {
   const [, side, part] = /^(?:(left|right)_)?(.*)$/.exec(joint) as string[];
   return { side: side as Side | undefined, part };
 }

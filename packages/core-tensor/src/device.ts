@@ -130,7 +130,7 @@ export class Device {
     return fill(this.empty(shape, dtype), value);
   }
 
-  /** A tensor whose values are whatever its memory last held. */
+  /** A tensor whose values are whatever its memory last held. Inside `record`, that is so at each replay. */
   empty(shape: Shape, dtype: DType = 'float32'): Tensor {
     return this.allocate(shape, dtype, 'results');
   }

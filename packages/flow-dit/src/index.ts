@@ -18,7 +18,7 @@ export {
 export { flowLoss, sampleWindow, type Crop } from './flow.js';
 export { posedParts, type Gesture } from './gestures.js';
 export { hearsSpeech } from './hearing.js';
-export { FlowModel, type RecordedForward } from './model.js';
+export { FlowModel, type Context, type RecordedForward } from './model.js';
 export { EMOTION_BUCKETS, FLOW_PRESETS, usualConditions, type Sizes } from './presets.js';
 export type { Curve, Track, Tracks } from './tracks.js';
 export { trainFlow, type FlowCorpus, type FlowTrainingOptions } from './train.js';

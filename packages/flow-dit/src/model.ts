@@ -6,6 +6,7 @@ import {
   Linear,
   Module,
   recomputable,
+  scope,
   silu,
   type Device,
   type Shape,
@@ -124,16 +125,23 @@ export class FlowModel extends Module {
   recordForward(shape: Shape, context: Context): RecordedForward {
     const { device } = this;
     const { timeWidth } = this.config;
-    const [input, waves] = [device.empty(shape), device.empty([1, 1, timeWidth])];
-    const recording = device.record(() => this.predict(input, waves, context));
-    const owned = [input.keep(), waves.keep(), recording];
+    // The scope frees the inputs if the recording fails.
+    const [recording, input, waves] = scope(() => {
+      const [input, waves] = [device.empty(shape), device.empty([1, 1, timeWidth])];
+      const recording = device.record(() => this.predict(input, waves, context));
+      return [recording, input.keep(), waves.keep()] as const;
+    });
     return {
       run(noisy, time) {
+        if (noisy.shape.join() !== shape.join())
+          throw new Error(
+            `This was recorded for ${input}, not ${noisy}; record it for that shape.`,
+          );
         copyInto(input, noisy);
         waves.write(sinusoids(time, timeWidth));
         return recording.replay();
       },
-      dispose: () => owned.forEach((resource) => resource.dispose()),
+      dispose: () => [recording, input, waves].forEach((resource) => resource.dispose()),
     };
   }
 

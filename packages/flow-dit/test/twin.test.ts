@@ -112,6 +112,25 @@ test('both branches of the guidance take one pass through the network', async ()
   expect(batches).toEqual([2, 2, 2, 1, 1, 1]);
 });
 
+test('a recorded network gives what `forward` does at each time, and refuses another shape', async () => {
+  const { model, crops } = open(wasm, 'paper-like');
+  const { values, frames, width } = crops[0].noise;
+  const noisy = wasm.tensor(values, [1, frames, width]);
+  const context = model.encode([crops[0].conditions], frames);
+  const baseline = wasm.counters.liveBytes;
+  const network = model.recordForward(noisy.shape, context);
+  for (const time of [0.1, 0.8]) {
+    const expected = await scope(() => model.forward(noisy, [time], context).read());
+    expectClose(await network.run(noisy, time).read(), expected, 1e-6);
+  }
+  const short = wasm.zeros([1, frames - 1, width]);
+  expect(() => network.run(short, 0.5)).toThrow(/was recorded for/);
+  short.dispose();
+  network.dispose();
+  expect(() => model.recordForward([1, frames, width + 1], context)).toThrow(/linear: expected/);
+  expect(wasm.counters.liveBytes).toBe(baseline);
+});
+
 test("the paper's preset has its sizes and settings, and runs", async () => {
   const config = parseConfig(flowSchema, FLOW_PRESETS.paper);
   expect(config).toMatchObject({

@@ -47,6 +47,7 @@ export function matvec(
   from: i32,
   to: i32,
 ): void {
+  if (m > MOST_ROWS || (normed && m * width > NORMED_FLOATS)) unreachable();
   if (normed) {
     rmsNorm(x, gain, normedX, m, width, epsilon, 0, m);
     x = normedX;

@@ -111,7 +111,9 @@ export const cases: Case[] = [
   gated([2, 12, 10], floats),
   gated([32, 8, 710]),
   threeParts([6, 128, 54], 3),
-  summed([9, 4000, 5], ['bias']),
+  // The most that WASM normalises within the one call, and a row more.
+  summed([8, 4096, 5], ['bias']),
+  summed([9, 4096, 5], ['bias']),
   threeParts([1, 64, 18, 'bf16'], 1),
   threeParts([7, 96, 72, 'q8'], 2),
   threeParts([35, 32, 24, 'f16'], 2),
