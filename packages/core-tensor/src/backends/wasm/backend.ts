@@ -12,8 +12,10 @@ const STATIC_BYTES = 2 * PAGE_BYTES;
 const SCRATCH_BYTES = 32 * PAGE_BYTES;
 const scratchOf = (thread: number): number => STATIC_BYTES + thread * SCRATCH_BYTES;
 
-/** The multiply-adds of the smallest share: some 2 µs, where passing it to another core costs 1. */
-const LEAST_WORK = 30_000;
+/** The multiply-adds that repay another thread: some 3 µs, where passing them to its core costs 1 or 2. */
+const LEAST_WORK = 45_000;
+/** Those of the smallest share, if there are more shares than threads. Claiming each costs 0.5 µs. */
+const FINEST_WORK = 1_000_000;
 
 interface Module {
   exports: WebAssembly.Exports;
@@ -162,7 +164,8 @@ export class WasmBackend implements Backend {
 
     const step = unit * Math.ceil(items / unit / MAX_STEPS);
     const steps = Math.ceil(items / step);
-    const least = Math.ceil(steps / Math.floor(work / LEAST_WORK));
+    const shares = Math.max(Math.min(this.threads, work / LEAST_WORK), work / FINEST_WORK);
+    const least = Math.ceil(steps / Math.floor(shares));
     const index = Object.keys(exports).indexOf(name);
     const job: Job = [binary.offset, binary.bytes, index, items, step, least, ...args];
     const run = ([first, end]: Share): void =>

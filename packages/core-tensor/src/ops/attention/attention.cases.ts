@@ -115,6 +115,6 @@ export const cases: Case[] = [
 ];
 
 // So many keys that a split on WASM is more than one tile. Only the values are checked, as that is quick.
-const long = attends('a long past', { ...causal(1, 2101), heads: 1 });
+const long = attends('a long past', { ...causal(1, 2601), heads: 1 });
 const stored = constants(long.inputs.k.shape);
 cases.push({ ...long, inputs: { ...long.inputs, q: constants(long.shape), k: stored, v: stored } });

@@ -8,7 +8,7 @@ import { at, clear, get, mad, maxLanes, put, scaleRow, splat, sumLanes } from '.
 import { keysInSight, visible } from './mask.as';
 
 /** The keys of one step of the softmax. */
-const TILE = 128;
+const TILE = 160;
 const MAX_HEADS = 256;
 /** [heads, TILE] and [TILE], with the keys in the order in which `rowOfQuarter` reads them. */
 const scores = scratch(MAX_HEADS * TILE);

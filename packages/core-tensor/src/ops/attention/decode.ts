@@ -17,7 +17,7 @@ const AHEAD = [8, 4, 2, 1];
 const SERIAL = { group: 16, threads: 64 };
 
 /** On WASM the splits are equal, of up to a tile of keys, but no more than keep the threads busy. */
-const WASM_SPLITS = { tile: 128, most: 16 };
+const WASM_SPLITS = { tile: 160, most: 16 };
 
 type Args = Parameters<NonNullable<typeof routines.attention.signature>>[0];
 
