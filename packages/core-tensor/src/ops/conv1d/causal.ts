@@ -1,5 +1,13 @@
+import * as routines from '../../generated/routines.js';
 import * as shaders from '../../generated/shaders.js';
-import { dispatch, expectIntegers, expectType, mismatch, willOverwrite } from '../../operation.js';
+import {
+  dispatch,
+  expectIntegers,
+  expectType,
+  kernel,
+  mismatch,
+  willOverwrite,
+} from '../../operation.js';
 import { scope } from '../../scope.js';
 import { sameShape } from '../../shape.js';
 import { activeTape } from '../../tape.js';
@@ -13,6 +21,14 @@ import { reachOf, type CausalLayer, type ConvHistory } from './history.js';
 
 /** Up to this many output frames, dispatches cost more than reading the weights for each. */
 const FUSED_FRAMES = 8;
+/** The floats that the routine has for a stream's inputs, and as many for all patches. */
+const WASM_ROOM = 16_384;
+
+const convolve = kernel(routines.causalConv1d, (args) => {
+  const rows = args.batch * args.frames * Math.ceil(args.outputs / 4);
+  const teams = floatRowsFor(args.x.device, { rows, width: args.channels * args.taps });
+  dispatch(shaders.causalConv1d, { ...args, ...teams }, teams.groups);
+});
 
 /** What surrounds the convolution, in the order in which it happens. */
 export interface CausalConv1dOptions {
@@ -28,7 +44,7 @@ export interface CausalConv1dOptions {
 
 /**
  * x [batch, time, in] -> [batch, time * upsample / stride, out], where each output frame sees only
- * the input up to its own end. On WebGPU, a few frames of a stream take one dispatch.
+ * the input up to its own end. A few frames of a stream take one dispatch.
  */
 export function causalConv1d(
   x: Tensor,
@@ -58,7 +74,10 @@ export function causalConv1d(
   // The history has no room for frames that are left over, so every later output would be wrong.
   if (history && (time * upsample) % stride)
     throw mismatch('causalConv1d', 'whole strides in a piece of a stream', { x, upsample, stride });
-  if (history && x.device.kind === 'webgpu' && batch * shape[1] <= FUSED_FRAMES && !activeTape())
+  const rows = batch * shape[1];
+  const held = inputs * Math.max(reachOf(layer) + time * upsample, rows * weight.shape[2]);
+  const fits = rows <= FUSED_FRAMES && (x.device.kind === 'webgpu' || held <= WASM_ROOM);
+  if (history && fits && !activeTape())
     return fused(x.device.empty(shape), x, layer, history, options);
   return scope(() => {
     if (upsample > 1) x = repeat(x, 1, upsample);
@@ -81,23 +100,15 @@ function fused(
   const { past, next } = history;
   const [batch, frames, outputs] = out.shape;
   const [, channels, taps] = weight.shape;
-  const rows = batch * frames * Math.ceil(outputs / 4);
-  const teams = floatRowsFor(x.device, { rows, width: channels * taps });
   willOverwrite('causalConv1d', next);
-  dispatch(
-    shaders.causalConv1d,
-    {
-      ...teams,
-      ...{ x, weight, past, next, out, bias: bias ?? x, residual: residual ?? x },
-      ...{ batch, time: x.shape[1], channels, frames, outputs, taps, stride, dilation, upsample },
-      reach: reachOf(layer),
-      offset: history.offsetOf(layer),
-      reluBefore: Number(reluBefore),
-      reluAfter: Number(reluAfter),
-      hasBias: bias ? 1 : 0,
-      hasResidual: residual ? 1 : 0,
-    },
-    teams.groups,
-  );
-  return out;
+  return convolve({
+    ...{ x, weight, past, next, out, bias: bias ?? x, residual: residual ?? x },
+    ...{ batch, time: x.shape[1], channels, frames, outputs, taps, stride, dilation, upsample },
+    reach: reachOf(layer),
+    offset: history.offsetOf(layer),
+    reluBefore: Number(reluBefore),
+    reluAfter: Number(reluAfter),
+    hasBias: bias ? 1 : 0,
+    hasResidual: residual ? 1 : 0,
+  });
 }

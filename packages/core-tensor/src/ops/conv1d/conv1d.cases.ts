@@ -131,6 +131,11 @@ export const cases: Case[] = [
   stream('whole', { upsample: 2, dilation: 2 }),
   stream('in pieces', { plain: true }, PIECES),
   stream('in pieces shorter than its reach', { dilation: 9, inputs: 44, outputs: 70 }, PIECES),
+  stream(
+    'in pieces, with a past too large for one WASM call',
+    { dilation: 30, inputs: 280 },
+    PIECES,
+  ),
   stream('in pieces, strided', { taps: 4, stride: 2 }, PIECES),
   stream('in pieces, upsampled', { upsample: 2 }, PIECES),
   stream('in pieces, with one tap', { taps: 1, inputs: 8 }, PIECES),
