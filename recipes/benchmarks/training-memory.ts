@@ -1,4 +1,4 @@
-// What pieces and recomputation do to a training step's memory and time, for docs/training.md.
+// What pieces and recomputation do to a training step's memory and time, for docs/performance.md.
 // With `consumer`, it counts the memory of that recipe preset's steps instead.
 import {
   createDevice,
