@@ -31,7 +31,7 @@ export class DyaPlex extends Module {
   /**
    * Reads a checkpoint of the kind "dyaplex". With a `precision` the tower's weights are packed,
    * which makes a stream faster, and a model that cannot be trained or saved. `auto` packs a large
-   * tower in f16, and a small one in f32, which rounds nothing.
+   * tower in f16, and a small one in f32, which rounds no weight.
    */
   static load(
     device: Device,

@@ -1,5 +1,5 @@
-// A product of any size. A block of B is packed to stay in the second-level cache, and a few rows of
-// A to stay in the first. Each output's sum has one order, whichever rows and columns are asked for.
+// A product of any size. Unless it suits `dots`, a block of B is packed to stay in the second-level cache,
+// and a few rows of A to stay in the first. Each output's sum has one order, whichever rows and columns are asked for.
 import { F32, floatAt } from '../shared/halves.as';
 import { scratch } from '../shared/scratch.as';
 import { at } from '../shared/simd.as';

@@ -1,5 +1,5 @@
-// `linear` with its neighbours in a transformer block. A decoding step's time is much its number of
-// dispatches, so for a few rows each of these is one. Otherwise they are the operations that they name.
+// `linear` with its neighbours in a transformer block. Much of a decoding step's time goes on
+// dispatching, so for a few rows each of these is one. Otherwise they are the operations that they name.
 import { expectIntegers, expectType, mismatch } from '../../operation.js';
 import { scope } from '../../scope.js';
 import { asRows, sameShape } from '../../shape.js';
