@@ -1,5 +1,5 @@
-// The tests of the kernels themselves, which run at WebGPU's default limits on every adapter that
-// there is, and in the pack for GPU machines. They read no file, so that they can be bundled.
+// The tests of the kernels themselves, which run on every adapter that there is, and in the pack for
+// GPU machines. They read no file, so that they can be bundled.
 
 const inPackage = (name: string, files: string[]): string[] =>
   files.map((file) => `packages/${name}/test/${file}.test.ts`);
@@ -8,6 +8,7 @@ export const TENSOR_KERNEL_TESTS = inPackage('core-tensor', [
   'ops',
   'decoding',
   'projection',
+  'project-cache',
   'precision',
   'errors',
 ]);

@@ -13,7 +13,7 @@ export interface DeviceOptions {
   /** `auto`, the default, takes WebGPU on a hardware adapter and WASM otherwise. */
   kind?: DeviceKind;
   /**
-   * `adapter`, the default, asks WebGPU for the largest buffers that the adapter allows, and
+   * `adapter`, the default, asks WebGPU for as large and as many buffers as the adapter allows, and
    * `default` for WebGPU's default ones. An object lowers `device.limits`.
    */
   limits?: 'adapter' | 'default' | Partial<Limits>;
@@ -56,6 +56,12 @@ export const NO_ADAPTER = 'WebGPU found no adapter';
 
 const SOFTWARE_NAMES = /swiftshader|llvmpipe|lavapipe|basic render|\bwarp\b/i;
 
+const RAISED_LIMITS = [
+  'maxBufferSize',
+  'maxStorageBufferBindingSize',
+  'maxStorageBuffersPerShaderStage',
+] as const;
+
 async function openWebGpu(platform: Platform, options: DeviceOptions): Promise<Opened | Obstacle> {
   const gpu = options.gpu ?? (await platform.findGpu());
   if ('reason' in gpu) return gpu;
@@ -77,9 +83,8 @@ async function openWebGpu(platform: Platform, options: DeviceOptions): Promise<O
     };
   }
 
-  const { maxBufferSize, maxStorageBufferBindingSize } = adapter.limits;
-  const requiredLimits =
-    options.limits === 'default' ? {} : { maxBufferSize, maxStorageBufferBindingSize };
+  const raised = options.limits === 'default' ? [] : RAISED_LIMITS;
+  const requiredLimits = Object.fromEntries(raised.map((name) => [name, adapter.limits[name]]));
   const wanted: GPUFeatureName[] = ['timestamp-query'];
   if (options.subgroups ?? true) wanted.push('subgroups');
   const requiredFeatures = wanted.filter((feature) => adapter.features.has(feature));
@@ -138,6 +143,7 @@ export async function createDeviceOn(platform: Platform, options: DeviceOptions)
   const traits = {
     software: options.tuning ? options.tuning === 'software' : info.software,
     subgroupSize: backend.device ? subgroupSizeOf(backend.device) : 0,
+    bindings: backend.device?.limits.maxStorageBuffersPerShaderStage ?? 0,
   };
   return new Device(options.guards ? new GuardedBackend(backend) : backend, info, traits, {
     ...limits,

@@ -46,6 +46,8 @@ export interface Traits {
   readonly software: boolean;
   /** The fewest lanes of a subgroup. If it is not 0, shaders take their `#if subgroups` branches. */
   readonly subgroupSize: number;
+  /** The storage buffers that a shader may bind: at least 8 on WebGPU, and 0 on WASM. */
+  readonly bindings: number;
 }
 
 /** Kernels index with signed 32-bit integers, and WASM addresses with unsigned ones. */

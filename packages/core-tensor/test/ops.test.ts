@@ -22,7 +22,7 @@ describe.each(['wasm', 'webgpu'] as const)('%s', (kind) => {
       test(`${path.split('/').at(-2)}: ${each.name}`, async (context) => {
         if (kind === 'webgpu') needs(context, 'webgpu');
         for (const variant of variants[kind].slice(devices.length))
-          devices.push(await createDevice({ kind, guards: true, limits: 'default', ...variant }));
+          devices.push(await createDevice({ kind, guards: true, ...variant }));
         await check(devices, each);
       });
     }

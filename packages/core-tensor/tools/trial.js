@@ -47,7 +47,7 @@ function compilerComplaint(error) {
 async function openVariants(kind) {
   const devices = [];
   for (const variant of VARIANTS[kind])
-    devices.push(await open({ kind, guards: true, limits: 'default', ...variant }));
+    devices.push(await open({ kind, guards: true, ...variant }));
   return devices;
 }
 

@@ -1,6 +1,7 @@
-// What the tower listens to (DyaPlex, Figure 5). The attention kernel never stores its weights, so
-// they are worked out again here from the very queries and keys that it was given.
+// What the tower listens to (DyaPlex, Figure 5). The attention kernel stores neither its weights nor,
+// on a GPU, its queries, so both are worked out again here from the very inputs and keys that it was given.
 import { concat, slice, widenHalves, type Tensor, type TensorData } from '@dyad/core-tensor';
+import type { Block } from './blocks.js';
 import type { TowerConfig } from './config.js';
 import type { BlockCaches, Hearing } from './tower.js';
 
@@ -19,18 +20,19 @@ export class AttentionProbe {
   private readonly queries: Tensor[][];
 
   constructor(
+    blocks: readonly Block[],
     hearing: Hearing,
     private readonly caches: BlockCaches[],
   ) {
     this.queries = hearing.map(() => []);
-    this.hearing = hearing.map(
-      (memory, l) =>
-        memory &&
-        ((queries, positions) => {
-          this.queries[l].push(queries);
-          return memory(queries, positions);
-        }),
-    );
+    this.hearing = hearing.map((memory, l) => {
+      const { speech } = blocks[l];
+      if (!memory || !speech) return undefined;
+      return (x, frames) => {
+        this.queries[l].push(speech.queries(x, frames));
+        return memory(x, frames);
+      };
+    });
   }
 
   /** For each block that hears: B's queries, the cached keys and their frame numbers. */

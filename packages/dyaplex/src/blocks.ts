@@ -14,8 +14,8 @@ import {
 } from '@dyad/core-tensor';
 import type { TowerConfig } from './config.js';
 
-/** Answers queries [batch, length, heads * headDim] at these positions. */
-export type Memory = (queries: Tensor, positions: Tensor) => Tensor;
+/** What a block's input [batch, length, width] hears in these frames: [batch, length, heads * headDim]. */
+export type Memory = (x: Tensor, frames: Tensor) => Tensor;
 
 const NO_BIAS = { bias: false };
 /** The usual one would outweigh the squares of Mimi's states. */
@@ -35,17 +35,15 @@ abstract class Attention extends Module {
   readonly value: Linear;
   readonly output: Linear;
   abstract readonly projections: { output: Projection };
-  private readonly heads: number;
-  private readonly window: number;
+  protected readonly heads: number;
+  protected readonly window: number;
   private readonly width: number;
-  private readonly rotates: boolean;
 
   constructor(init: Initializer, config: TowerConfig, over: 'motion' | 'speech') {
     super();
     const cross = over === 'speech';
     this.heads = cross ? config.crossHeads : config.heads;
     this.window = cross ? config.speechWindow : config.motionWindow;
-    this.rotates = config.crossRope || !cross;
     this.width = this.heads * config.headDim;
     const source = cross ? config.speechWidth : config.width;
     this.norm = new RMSNorm(init, config.width);
@@ -63,20 +61,6 @@ abstract class Attention extends Module {
     const precision = (this.projections.output.precision ?? 'f32') === 'f32' ? 'f32' : 'f16';
     return new KvCache(this.norm.weight.device, { capacity: window + most - 1, width, precision });
   }
-
-  /** RoPE for the first `parts` results of a projection. */
-  protected rotation(positions: Tensor, parts: number): Rotation | undefined {
-    return this.rotates ? { positions, parts, heads: this.heads } : undefined;
-  }
-
-  protected memory(keys: Tensor, values: Tensor, keyPositions: Tensor, cache?: KvCache): Memory {
-    const { heads, window } = this;
-    cache?.append(keys, values, keyPositions);
-    return (queries, queryPositions) =>
-      cache
-        ? cache.attend(queries, { heads, window, queryPositions })
-        : attention(queries, keys, values, { heads, window, queryPositions, keyPositions });
-  }
 }
 
 class SelfAttention extends Attention {
@@ -87,11 +71,14 @@ class SelfAttention extends Attention {
 
   forward(x: Tensor, positions: Tensor, cache?: KvCache): Tensor {
     const { inputs, output } = this.projections;
-    return scope(() => {
-      const [queries, keys, values] = inputs.parts(x, this.rotation(positions, 2));
-      const past = this.memory(keys, values, positions, cache);
-      return output.forward(past(queries, positions), { residual: x });
-    });
+    const { heads, window } = this;
+    const mask = { heads, window, queryPositions: positions };
+    const attend = (): Tensor => {
+      if (cache) return cache.attend(inputs.toCache(x, cache, { positions, heads }), mask);
+      const [queries, keys, values] = inputs.parts(x, { positions, heads, parts: 2 });
+      return attention(queries, keys, values, { ...mask, keyPositions: positions });
+    };
+    return scope(() => output.forward(attend(), { residual: x }));
   }
 }
 
@@ -101,17 +88,39 @@ class CrossAttention extends Attention {
     query: new Projection([this.query], this.norm),
     output: new Projection([this.output]),
   };
+  private readonly rotates: boolean;
+
+  constructor(init: Initializer, config: TowerConfig) {
+    super(init, config, 'speech');
+    this.rotates = config.crossRope;
+  }
 
   /** Projects `source` [batch, length, speechWidth] to keys and values, added to the cache if any. */
-  remember(source: Tensor, frames: Tensor, cache?: KvCache): Memory {
-    const [keys, values] = this.projections.source.parts(source, this.rotation(frames, 1));
-    return this.memory(keys, values, frames, cache);
+  remember(source: Tensor, keyPositions: Tensor, cache?: KvCache): Memory {
+    const { heads, window, projections } = this;
+    const [keys, values] = projections.source.parts(source, this.rotation(keyPositions));
+    cache?.append(keys, values, keyPositions);
+    return (x, positions) => {
+      if (cache && this.rotates)
+        return projections.query.attend(x, cache, { positions, heads, window });
+      const queries = this.queries(x, positions);
+      const mask = { heads, window, queryPositions: positions };
+      if (cache) return cache.attend(queries, mask);
+      return attention(queries, keys, values, { ...mask, keyPositions });
+    };
+  }
+
+  queries(x: Tensor, frames: Tensor): Tensor {
+    return this.projections.query.parts(x, this.rotation(frames))[0];
   }
 
   forward(x: Tensor, frames: Tensor, heard: Memory): Tensor {
-    const { query, output } = this.projections;
-    const [queries] = query.parts(x, this.rotation(frames, 1));
-    return output.forward(heard(queries, frames), { residual: x });
+    return this.projections.output.forward(heard(x, frames), { residual: x });
+  }
+
+  /** RoPE for the first result of a projection. */
+  private rotation(positions: Tensor): Rotation | undefined {
+    return this.rotates ? { positions, parts: 1, heads: this.heads } : undefined;
   }
 }
 
@@ -159,7 +168,7 @@ export class Block extends Module {
   constructor(init: Initializer, config: TowerConfig) {
     super();
     if (config.selfAttention) this.motion = new SelfAttention(init, config, 'motion');
-    if (config.crossAttention) this.speech = new CrossAttention(init, config, 'speech');
+    if (config.crossAttention) this.speech = new CrossAttention(init, config);
     this.feedForward = new FeedForward(init, config);
   }
 

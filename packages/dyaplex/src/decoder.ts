@@ -134,7 +134,9 @@ export class FrameDecoder {
 
     return device.record(() => {
       const heard = tower.listen(this.speech, this.frame, caches);
-      const probe = this.options.attention ? new AttentionProbe(heard, caches) : undefined;
+      const probe = this.options.attention
+        ? new AttentionProbe(tower.blocks, heard, caches)
+        : undefined;
       const hearing = probe?.hearing ?? heard;
       const tokens = sampleFrame(this.frame, hearing, observes ? partnerTokens() : undefined);
       copyInto(this.frame, add(this.frame, 1));

@@ -47,7 +47,9 @@ for (const name of ['paper-like', 'depth']) {
       );
       const keyPositions = device.arange(frames);
       const masses = []; // [block][speech frame] of [tokens, heads * headDim]
-      const hearing = tower.listen(layers, keyPositions).map((memory, l) => (q, queryPositions) => {
+      const hearing = tower.listen(layers, keyPositions).map((memory, l) => (x, queryPositions) => {
+        const { query, norm } = tower.blocks[l].speech;
+        const q = rope(query.forward(norm.forward(x)), queryPositions, { heads });
         const projected = tower.blocks[l].speech.key.forward(layers[Math.min(l, 1)]);
         const keys = rope(projected, keyPositions, { heads });
         // Values that are 1 at one frame and 0 elsewhere come out as that frame's weight.
@@ -59,7 +61,7 @@ for (const name of ['paper-like', 'depth']) {
           );
           return attention(q, keys, values, { heads, window, queryPositions, keyPositions });
         });
-        return memory(q, queryPositions);
+        return memory(x, queryPositions);
       });
       const tokens = outputs.flatMap(({ tokens }) => [...tokens]);
       tower.forward(stepsOf(model, tokens), device.arange(frames * stepLength), hearing);

@@ -93,11 +93,15 @@ test('`auto` packs a large tower in f16', async () => {
   device.dispose();
 });
 
-test.for(DECODINGS)(
-  'on a GPU a block of %s decoding takes ten dispatches a pass, and a frame allocates nothing',
-  async (decoding, context) => {
+test.for([
+  ['flat', 'default', 10],
+  ['flat', 'adapter', 8],
+  ['depth', 'adapter', 7],
+])(
+  'on a GPU a block of %s decoding at the %s limits takes %i dispatches a pass, and a frame allocates nothing',
+  async ([decoding, limits, dispatches], context) => {
     needs(context, 'webgpu');
-    const device = await createDevice({ kind: 'webgpu', tuning: 'hardware', limits: 'default' });
+    const device = await createDevice({ kind: 'webgpu', tuning: 'hardware', limits });
     const { counters } = device;
     const dispatchesWith = async (blocks) => {
       const model = new DyaPlex(new Initializer(device, 1), configOf({ blocks, decoding }));
@@ -115,6 +119,6 @@ test.for(DECODINGS)(
     // The partner's tokens share the pass before the first draw. Hearing a frame of speech is paid
     // once: one dispatch makes its keys and values, and one stores them.
     const [passes, hearing] = [decoding === 'flat' ? drawn + 1 : 1, 2];
-    expect(more - fewer).toBeLessThanOrEqual(10 * passes + hearing);
+    expect(more - fewer).toBe(dispatches * passes + hearing);
   },
 );

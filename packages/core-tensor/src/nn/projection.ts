@@ -1,9 +1,15 @@
 import { mismatch } from '../operation.js';
+import type { KvCache } from '../ops/kv-cache/kv-cache.js';
 import { concat } from '../ops/layout/layout.js';
 import { PackedMatrix } from '../ops/packed/packed.js';
 import type { Precision } from '../ops/packed/precision.js';
+import {
+  projectAndAttend,
+  projectToCache,
+  type Placing,
+} from '../ops/project-cache/project-cache.js';
 import { project, projectGated, projectParts } from '../ops/project/project.js';
-import type { ProjectOptions, Rotation } from '../ops/project/project.js';
+import type { ProjectOptions, Rotation, Weight } from '../ops/project/project.js';
 import { swiglu } from '../ops/swiglu/swiglu.js';
 import { scope } from '../scope.js';
 import { formatShape, sameShape } from '../shape.js';
@@ -40,8 +46,7 @@ export class Projection {
 
   /** Each layer's result. */
   parts(x: Tensor, rotation?: Rotation): Tensor[] {
-    const { layers, norm } = this;
-    const stack = this.stack ?? (layers.length === 1 ? layers[0] : undefined);
+    const { layers, norm, together: stack } = this;
     if (stack)
       return projectParts(x, stack.weight, layers.length, { norm, bias: stack.bias, rotation });
     return scope(() => {
@@ -53,6 +58,38 @@ export class Projection {
         }),
       );
     });
+  }
+
+  /** Of the layers for queries, keys and values: rotates the first two, appends the last two to the cache, and gives the queries. */
+  toCache(x: Tensor, cache: KvCache, placing: Placing): Tensor {
+    this.expectLayers('toCache', 3);
+    const { together: stack, norm } = this;
+    const fused =
+      stack && !stack.bias && norm && projectToCache(x, stack.weight, norm, cache, placing);
+    return (
+      fused ||
+      scope(() => {
+        const [queries, keys, values] = this.parts(x, { ...placing, parts: 2 });
+        cache.append(keys, values, placing.positions);
+        return queries;
+      })
+    );
+  }
+
+  /** Of a layer for queries: rotates them, and gives their attention over the cache. */
+  attend(x: Tensor, cache: KvCache, options: Placing & { window?: number }): Tensor {
+    this.expectLayers('attend', 1);
+    const { together: stack, norm } = this;
+    const { positions, heads, window } = options;
+    const fused =
+      stack && !stack.bias && norm && projectAndAttend(x, stack.weight, norm, cache, options);
+    return (
+      fused ||
+      scope(() => {
+        const [queries] = this.parts(x, { ...options, parts: 1 });
+        return cache.attend(queries, { heads, window, queryPositions: positions });
+      })
+    );
   }
 
   /** SwiGLU of two layers: the gate, and what it gates. */
@@ -83,6 +120,11 @@ export class Projection {
   dispose(): void {
     this.stack?.weight.dispose();
     this.stack?.bias?.dispose();
+  }
+
+  /** All the layers as one, if they lie so. */
+  private get together(): { weight: Weight; bias: Tensor | undefined } | undefined {
+    return this.stack ?? (this.layers.length === 1 ? this.layers[0] : undefined);
   }
 
   private expectLayers(method: string, count: number): void {

@@ -17,9 +17,9 @@ export const VARIANTS: Record<'wasm' | 'webgpu', readonly DeviceOptions[]> = {
   wasm: [{ threads: 1 }, { threads: 3 }],
   webgpu: [
     { tuning: 'hardware', subgroups: true },
-    { tuning: 'hardware', subgroups: false },
+    { tuning: 'hardware', subgroups: false, limits: 'default' },
     { tuning: 'software', subgroups: true },
-    { tuning: 'software', subgroups: false },
+    { tuning: 'software', subgroups: false, limits: 'default' },
   ],
 };
 

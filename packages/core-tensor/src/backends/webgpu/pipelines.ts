@@ -34,12 +34,16 @@ export function encodeStep(pass: GPUComputePassEncoder, { pipeline, bindGroup, g
 export const subgroupSizeOf = (device: GPUDevice): number =>
   device.features.has('subgroups') ? (device.adapterInfo.subgroupMinSize ?? 4) : 0;
 
+interface Compiled {
+  pipeline: GPUComputePipeline;
+  layout: GPUBindGroupLayout;
+  /** Those that no `#if` has dropped. */
+  bindings: Shader['bindings'];
+}
+
 /** Compiles each shader once for each combination of its constants. */
 export class Pipelines {
-  private readonly compiled = new Map<
-    string,
-    { pipeline: GPUComputePipeline; layout: GPUBindGroupLayout }
-  >();
+  private readonly compiled = new Map<string, Compiled>();
   private readonly gridWidth: number;
 
   constructor(private readonly device: GPUDevice) {
@@ -56,7 +60,7 @@ export class Pipelines {
     const compiled = this.compiled.get(key) ?? this.compile(key, program, numbers);
     const entries = [
       { binding: 0, resource: { buffer: params, offset: slot * SLOT_BYTES, size: SLOT_BYTES } },
-      ...program.bindings.map(({ name, slot: binding }) => ({
+      ...compiled.bindings.map(({ name, slot: binding }) => ({
         binding,
         resource: { buffer: regions[name].buffer as GPUBuffer, offset: regions[name].offset },
       })),
@@ -69,8 +73,11 @@ export class Pipelines {
     };
   }
 
-  private compile(label: string, shader: Shader, numbers: Call['numbers']) {
+  private compile(label: string, shader: Shader, numbers: Call['numbers']): Compiled {
     const { device } = this;
+    const constants = Object.fromEntries(shader.constants.map((name) => [name, numbers[name]]));
+    const code = specialise(shader.code, constants, subgroupSizeOf(device));
+    const bindings = shader.bindings.filter(({ slot }) => code.includes(`@binding(${slot})`));
     const entry = (binding: number, type: GPUBufferBindingType): GPUBindGroupLayoutEntry => ({
       binding,
       visibility: COMPUTE_STAGE,
@@ -79,19 +86,18 @@ export class Pipelines {
     const layout = device.createBindGroupLayout({
       entries: [
         entry(0, 'uniform'),
-        ...shader.bindings.map(({ slot, writable }) =>
+        ...bindings.map(({ slot, writable }) =>
           entry(slot, writable ? 'storage' : 'read-only-storage'),
         ),
       ],
     });
-    const constants = Object.fromEntries(shader.constants.map((name) => [name, numbers[name]]));
-    const code = specialise(shader.code, constants, subgroupSizeOf(device));
     const pipeline = device.createComputePipeline({
       label,
       layout: device.createPipelineLayout({ bindGroupLayouts: [layout] }),
       compute: { module: device.createShaderModule({ label, code }), entryPoint: 'main' },
     });
-    this.compiled.set(label, { pipeline, layout });
-    return { pipeline, layout };
+    const compiled = { pipeline, layout, bindings };
+    this.compiled.set(label, compiled);
+    return compiled;
   }
 }

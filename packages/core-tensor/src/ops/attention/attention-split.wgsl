@@ -1,94 +1,13 @@
-// The first pass on a GPU. A workgroup takes `together` queries of one head through `team` keys:
-// a thread for each key to score them, and then one for each vector of a value, to weigh them.
+// Attention for a few queries on a GPU, first pass.
 
-// #include decode.wgsl
-// #include ../shared/team.wgsl
+// #include split.wgsl
 
-override together: u32;
-// How many vectors a thread loads at once, which divides those of a head.
-override ahead: u32;
-
-// The keys whose values are weighed at once.
-const ABREAST = team / VECTORS;
-
-// First each key's weight for the queries, and then each thread's weighted values.
-var<workgroup> passed: array<vec4f, team * QUADS>;
+fn queryQuad(place: Place, j: u32, quad: u32) -> vec4f {
+  return q[place.rows[j] * HEAD_QUADS + quad];
+}
 
 @compute @workgroup_size(team)
 fn main(grid: Grid, @builtin(local_invocation_index) lane: u32) {
-  // Queries and heads vary fastest, so that workgroups which read the same memory run together.
-  let sets = ceilDiv(p.queries, together);
-  let top = groupIndex(grid) % sets * together;
-  let head = groupIndex(grid) / sets % p.heads;
-  let split = groupIndex(grid) / (sets * p.heads) % p.splits;
-  let batch = groupIndex(grid) / (sets * p.heads * p.splits);
-  if (batch >= p.batch) { return; }
-  let left = split * team;
-  let rows = (batch * p.queries + min(top + vec4u(0, 1, 2, 3), vec4u(p.queries - 1))) * p.heads + head;
-
-  var visible = vec4<bool>();
-  // #unroll
-  for (var j = 0u; j < together; j++) { visible[j] = sees(batch, top + j, left + lane); }
-  var scores = vec4f();
-  var vectors: array<vec4u, ahead>;
-  if (any(visible)) {
-    for (var front = 0u; front < VECTORS; front += ahead) {
-      // #unroll
-      for (var i = 0u; i < ahead; i++) { vectors[i] = k[keyStart(batch, left + lane, head) + front + i]; }
-      // #unroll
-      for (var i = 0u; i < ahead; i++) {
-        // #unroll
-        for (var j = 0u; j < together; j++) {
-          let query = rows[j] * HEAD_QUADS + (front + i) * QUADS;
-          scores[j] += dot(q[query], quadOf(vectors[i], 0));
-          if (QUADS == 2) { scores[j] += dot(q[query + 1], quadOf(vectors[i], 1)); }
-        }
-      }
-    }
-  }
-  scores = select(vec4f(LOWEST), scores * p.scale, visible);
-  let largest = teamMax(lane, scores);
-  var weight = vec4f();
-  // #unroll
-  for (var j = 0u; j < together; j++) { weight[j] = select(0.0, decay(scores[j] - largest[j]), visible[j]); }
-  passed[lane] = weight;
-  let total = teamSum(lane, weight);
-  workgroupBarrier();
-
-  // Each query's sums of this thread's one or two quads.
-  var values: array<mat2x4f, together>;
-  let weighs = lane < ABREAST * VECTORS;
-  if (weighs && any(total > vec4f())) {
-    for (var front = 0u; front < team; front += ahead * ABREAST) {
-      // Past the last key, it stands in with no weight, so that no load waits for a branch.
-      // #unroll
-      for (var i = 0u; i < ahead; i++) {
-        let key = left + front + i * ABREAST + lane / VECTORS;
-        vectors[i] = v[keyStart(batch, min(key, p.keys - 1), head) + lane % VECTORS];
-      }
-      // #unroll
-      for (var i = 0u; i < ahead; i++) {
-        let key = front + i * ABREAST + lane / VECTORS;
-        let weights = select(vec4f(), passed[key % team], key < team);
-        let value = mat2x4f(quadOf(vectors[i], 0), quadOf(vectors[i], 1));
-        // #unroll
-        for (var j = 0u; j < together; j++) { values[j] += weights[j] * value; }
-      }
-    }
-  }
-
-  // #unroll
-  for (var j = 0u; j < together; j++) {
-    workgroupBarrier();
-    if (weighs) {
-      passed[lane * QUADS] = values[j][0];
-      if (QUADS == 2) { passed[lane * QUADS + 1] = values[j][1]; }
-    }
-    workgroupBarrier();
-    if (lane < HEAD_QUADS && top + j < p.queries) {
-      var sum = vec4f();
-      for (var i = 0u; i < ABREAST; i++) { sum += passed[i * HEAD_QUADS + lane]; }
-      store(rows[j], split, lane, sum, largest[j], total[j]);
-    }
-  }
+  let place = placeOf(grid);
+  if (place.batch < p.batch) { attendSplit(place, lane); }
 }

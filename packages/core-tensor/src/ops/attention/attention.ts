@@ -16,7 +16,7 @@ import type { Tensor } from '../../tensor.js';
 import { formatOf, type FloatPrecision } from '../packed/precision.js';
 import { positionsFit } from '../rope/rope.js';
 import { floatsFor } from '../shared/floats.js';
-import { decode, decodes } from './decode.js';
+import { decode, decodes, type AttentionArgs } from './decode.js';
 import { walkFor } from './walk.js';
 
 /** The scratch space of both back ends is sized for these. */
@@ -129,6 +129,22 @@ function maskOf(q: Tensor, k: Tensor, { queryPositions, keyPositions, window }: 
   };
 }
 
+/** Checks the arguments of `attendStored`, and gives them as the kernels take them. */
+export function attentionOf(
+  q: Tensor,
+  k: Tensor,
+  v: Tensor,
+  precision: FloatPrecision,
+  options: AttentionOptions,
+): Omit<AttentionArgs, 'out' | 'logSums'> {
+  const { heads } = options;
+  const { headDim, keyHeads } = checkShapes(q, k, v, heads, precision);
+  const [batch, queries] = q.shape;
+  const scale = options.scale ?? 1 / Math.sqrt(headDim);
+  const sizes = { batch, queries, keys: k.shape[1], heads, keyHeads, headDim };
+  return { q, k, v, ...sizes, scale, format: formatOf(precision), ...maskOf(q, k, options) };
+}
+
 /**
  * Scaled dot-product attention over [batch, length, heads * headDim], with a running softmax that
  * never stores the scores. A query that sees no key gives zeros.
@@ -145,24 +161,10 @@ export function attendStored(
   precision: FloatPrecision,
   options: AttentionOptions,
 ): Tensor {
-  const { heads, queryPositions, keyPositions } = options;
-  const { headDim, keyHeads } = checkShapes(q, k, v, heads, precision);
-  const [batch, queries] = q.shape;
+  const { queryPositions, keyPositions } = options;
+  const args = attentionOf(q, k, v, precision, options);
+  const { batch, queries, heads, headDim } = args;
   const { device } = q;
-  const scale = options.scale ?? 1 / Math.sqrt(headDim);
-  const args = {
-    q,
-    k,
-    v,
-    batch,
-    queries,
-    keys: k.shape[1],
-    heads,
-    keyHeads,
-    headDim,
-    scale,
-    ...maskOf(q, k, options),
-  };
   // The logarithm of each softmax's denominator, from which the backward pass redoes the scores.
   const logSums = device.empty([batch, queries, heads, 1]);
   const forward = decodes(device, queries, headDim, precision) ? decode : tiled;
@@ -170,7 +172,7 @@ export function attendStored(
     'attention',
     { q, k, v, queryPositions, keyPositions },
     {
-      forward: () => forward({ ...args, format: formatOf(precision), logSums, out: emptyLike(q) }),
+      forward: () => forward({ ...args, logSums, out: emptyLike(q) }),
       gradient(dy, y) {
         if (precision !== 'f32')
           throw new Error(

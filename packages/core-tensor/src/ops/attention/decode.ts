@@ -9,7 +9,7 @@ import { formatOf, type FloatPrecision } from '../packed/precision.js';
 
 /** Up to this many queries, tiles would be mostly empty. */
 const DECODE_QUERIES = { webgpu: 32, wasm: 11 };
-/** The most keys of a workgroup in `attention-split.wgsl`. Several queries need more registers. */
+/** The most keys of a workgroup in `split.wgsl`. Several queries need more registers. */
 const SPLIT_KEYS = { one: 256, several: 128 };
 /** The loads that a thread has in flight. */
 const AHEAD = [8, 4, 2, 1];
@@ -19,7 +19,7 @@ const SERIAL = { group: 16, threads: 64 };
 /** On WASM the splits are equal, of up to a tile of keys, but no more than keep the threads busy. */
 const WASM_SPLITS = { tile: 160, most: 16 };
 
-type Args = Parameters<NonNullable<typeof routines.attention.signature>>[0];
+export type AttentionArgs = Parameters<NonNullable<typeof routines.attention.signature>>[0];
 
 const powerOfTwoFrom = (least: number): number => 2 ** Math.ceil(Math.log2(least));
 
@@ -33,12 +33,12 @@ export const decodes = (
   queries <= DECODE_QUERIES[kind] &&
   (kind === 'wasm' || headDim % (precision === 'f32' ? 4 : 8) === 0);
 
-export function decode(args: Args): Tensor {
+export function decode(args: AttentionArgs): Tensor {
   scope(() => (args.out.device.kind === 'wasm' ? decodeOnWasm(args) : decodeOnGpu(args)));
   return args.out;
 }
 
-function decodeOnWasm(args: Args): void {
+function decodeOnWasm(args: AttentionArgs): void {
   const { batch, queries, heads, headDim, keys } = args;
   const { device } = args.out;
   const { tile, most } = WASM_SPLITS;
@@ -50,7 +50,28 @@ function decodeOnWasm(args: Args): void {
   device.launch(routines.mergeSplits, { ...args, splits, rows, partials }, 1);
 }
 
-function decodeOnGpu(args: Args): void {
+type Sizes = Pick<AttentionArgs, 'batch' | 'queries' | 'heads' | 'headDim' | 'format'>;
+
+const vectorsOf = ({ headDim, format }: Sizes): number =>
+  headDim / (format === formatOf('f32') ? 4 : 8);
+
+/** The constants of `split.wgsl` other than `team`, and its workgroups. */
+export function splitsFor(
+  sizes: Sizes,
+  splits: number,
+): Record<'splits' | 'together' | 'ahead' | 'groups', number> {
+  const { batch, queries, heads } = sizes;
+  const together = Math.min(queries, 4);
+  const [ahead] = AHEAD.filter((count) => vectorsOf(sizes) % count === 0);
+  return {
+    splits,
+    together,
+    ahead,
+    groups: batch * splits * heads * Math.ceil(queries / together),
+  };
+}
+
+function decodeOnGpu(args: AttentionArgs): void {
   const { batch, queries, heads, headDim, keys } = args;
   const { device } = args.out;
   const { software } = device.traits;
@@ -61,16 +82,13 @@ function decodeOnGpu(args: Args): void {
   const splits = software
     ? Math.ceil(Math.min(SERIAL.threads / rows, Math.max(1, keys / 16)))
     : Math.max(1, Math.ceil(keys / team));
-  const vectors = headDim / (args.format === formatOf('f32') ? 4 : 8);
   const out = splits > 1 ? device.empty([rows, splits, headDim + 4]) : args.out;
   if (software) {
     const groups = Math.ceil((rows * splits) / SERIAL.group);
-    dispatch(shaders.attentionSerial, { ...args, splits, out, vectors }, groups);
+    dispatch(shaders.attentionSerial, { ...args, splits, out, vectors: vectorsOf(args) }, groups);
   } else {
-    const together = Math.min(queries, 4);
-    const groups = batch * splits * heads * Math.ceil(queries / together);
-    const [ahead] = AHEAD.filter((count) => vectors % count === 0);
-    dispatch(shaders.attentionSplit, { ...args, splits, out, team, together, ahead }, groups);
+    const plan = splitsFor(args, splits);
+    dispatch(shaders.attentionSplit, { ...args, ...plan, out, team }, plan.groups);
   }
   if (splits === 1) return;
   dispatch(

@@ -2,8 +2,8 @@
 // `out` is the cache's positions. One thread per word.
 
 // #include ../shared/grid.wgsl
-// #include ../shared/faults.wgsl
 // #include ../shared/halves.wgsl
+// #include narrowed.wgsl
 
 override format: u32;
 
@@ -24,13 +24,6 @@ struct Params {
 @group(0) @binding(7) var<storage, read_write> out: array<i32>;
 @group(0) @binding(8) var<storage, read_write> fault: atomic<u32>;
 
-fn wordOf(first: f32, second: f32) -> u32 {
-  if (format == F16 && (exceeds(first, LARGEST_HALF) || exceeds(second, LARGEST_HALF))) {
-    atomicStore(&fault, FAULT_HALF);
-  }
-  return narrow(format, vec2f(first, second));
-}
-
 @compute @workgroup_size(THREADS)
 fn main(grid: Grid, @builtin(local_invocation_index) lane: u32) {
   let i = threadIndex(grid, lane);
@@ -46,8 +39,8 @@ fn main(grid: Grid, @builtin(local_invocation_index) lane: u32) {
     keys[destination] = bitcast<u32>(k[i]);
     values[destination] = bitcast<u32>(v[i]);
   } else {
-    keys[destination] = wordOf(k[2 * i], k[2 * i + 1]);
-    values[destination] = wordOf(v[2 * i], v[2 * i + 1]);
+    keys[destination] = narrowed(format, vec2f(k[2 * i], k[2 * i + 1]));
+    values[destination] = narrowed(format, vec2f(v[2 * i], v[2 * i + 1]));
   }
   if (i == token * p.words) { out[slot] = positions[token]; }
 }

@@ -49,7 +49,7 @@ export class KvCache {
   /** int32 [capacity]: the position of each slot's key, or -1. */
   readonly positions: Tensor;
   readonly precision: FloatPrecision;
-  private readonly width: number;
+  readonly width: number;
 
   /** The memory that a cache takes. */
   static bytes(options: KvCacheOptions): number {

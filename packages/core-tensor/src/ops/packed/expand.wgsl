@@ -2,8 +2,13 @@
 
 // #include layout.wgsl
 
+// `QUANTISED` again, as `#if` must have it: floats bind no grids.
+override quantised: u32;
+
 @group(0) @binding(1) var<storage> words: array<vec4u>;
+// #if quantised
 @group(0) @binding(2) var<storage> grids: array<u32>;
+// #endif
 
 struct Vector {
   bits: vec4u,
@@ -12,8 +17,11 @@ struct Vector {
 }
 
 fn vectorAt(index: u32) -> Vector {
-  if (QUANTISED) { return Vector(words[index], widen(BF16, grids[index / VECTORS])); }
+  // #if quantised
+  return Vector(words[index], widen(BF16, grids[index / VECTORS]));
+  // #else
   return Vector(words[index], vec2f());
+  // #endif
 }
 
 // Quad n before its grid is applied: the levels, or the floats themselves.

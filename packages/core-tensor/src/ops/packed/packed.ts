@@ -11,7 +11,7 @@ import { concat, copyInto, reshape, slice } from '../layout/layout.js';
 import { matmul, type Band } from '../matmul/matmul.js';
 import { matvec, suitsMatvec, type WeightRows } from '../project/matvec.js';
 import { tilingFor } from '../shared/tile.js';
-import { BLOCK, BLOCK_WORDS, formatOf, type Precision } from './precision.js';
+import { BLOCK, BLOCK_WORDS, formatOf, quantisedOf, type Precision } from './precision.js';
 import { countValues, rowsPerPiece, upload, type Rows } from './rows.js';
 
 /** Smaller parts find room more easily, whatever a binding may hold. */
@@ -22,11 +22,19 @@ const pack = /* @__PURE__ */ kernel(routines.packRows, (args) =>
   dispatch(shaders.packRows, args, threads(args.rows * args.blocks)),
 );
 const gather = /* @__PURE__ */ kernel(routines.packedGather, (args) =>
-  dispatch(shaders.packedGather, args, threads(args.count * Math.ceil(args.width / 4))),
+  dispatch(
+    shaders.packedGather,
+    { ...args, quantised: quantisedOf(args.format) },
+    threads(args.count * Math.ceil(args.width / 4)),
+  ),
 );
 const tiled = /* @__PURE__ */ kernel(routines.packedMatmul, (args) => {
   const tiling = tilingFor(args.out.device, { ...args, batch: 1, k: args.blocks * BLOCK });
-  dispatch(shaders.packedMatmul, { ...args, ...tiling }, tiling.groups);
+  dispatch(
+    shaders.packedMatmul,
+    { ...args, ...tiling, quantised: quantisedOf(args.format) },
+    tiling.groups,
+  );
 });
 
 /** The rows from `start` to `end`, which fit in one binding. */

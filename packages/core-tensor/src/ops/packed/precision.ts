@@ -28,6 +28,9 @@ export function formatOf(precision: Precision, allowed: readonly Precision[] = P
   );
 }
 
+/** For `expand.wgsl`: 1 if weights of this format have grids. */
+export const quantisedOf = (format: number): number => BLOCK_WORDS[PRECISIONS[format]].grid;
+
 /** The bytes that a `PackedMatrix` takes, with all axes but the last as its rows. */
 export function packedBytes(shape: Shape, precision: Precision): number {
   formatOf(precision);

@@ -3,9 +3,9 @@ import * as routines from '../../generated/routines.js';
 import * as shaders from '../../generated/shaders.js';
 import { dispatch, kernel } from '../../operation.js';
 import type { Tensor } from '../../tensor.js';
-import { BLOCK, BLOCK_WORDS, PRECISIONS } from '../packed/precision.js';
+import { BLOCK, BLOCK_WORDS, PRECISIONS, quantisedOf } from '../packed/precision.js';
 
-/** The teams of one thread in a workgroup of `matvec.wgsl`. */
+/** The teams of one thread in a workgroup of `team-product.wgsl`. */
 const LONE_TEAMS = 16;
 /** The room that the routine has for a normed x. */
 const NORMED_FLOATS = 32_768;
@@ -42,20 +42,27 @@ function teamFor({ software, subgroupSize }: Traits, m: number, vectors: number)
   return Math.min(Math.max(32, 2 ** Math.floor(Math.log2(vectors))), m > 4 ? 32 : 128);
 }
 
-const launch = kernel(routines.matvec, (args) => {
-  const { m, n, gated } = args;
-  const { traits } = args.x.device;
+type Product = Pick<MatvecArgs, 'm' | 'n' | 'width' | 'format' | 'gated'>;
+type Teams = Record<
+  'team' | 'rows' | 'quads' | 'vectors' | 'ahead' | 'quantised' | 'groups',
+  number
+>;
+
+/** The constants of `team-product.wgsl`, and its workgroups. */
+export function teamsFor(traits: Traits, { m, n, width, format, gated }: Product): Teams {
   const rows = Math.min(m, 4);
-  const quads = BLOCK / BLOCK_WORDS[PRECISIONS[args.format]].values;
-  const vectors = args.width / (4 * quads);
+  const quads = BLOCK / BLOCK_WORDS[PRECISIONS[format]].values;
+  const vectors = width / (4 * quads);
   const team = teamFor(traits, m, vectors);
   const ahead = traits.software || rows * quads > 4 ? 1 : Math.min(Math.ceil(vectors / team), 4);
   const outputs = (gated ? 2 : 4) * (team === 1 ? LONE_TEAMS : 1);
-  dispatch(
-    shaders.matvec,
-    { ...args, team, rows, quads, vectors, ahead },
-    Math.ceil(m / rows) * Math.ceil(n / outputs),
-  );
+  const groups = Math.ceil(m / rows) * Math.ceil(n / outputs);
+  return { team, rows, quads, vectors, ahead, quantised: quantisedOf(format), groups };
+}
+
+const launch = kernel(routines.matvec, (args) => {
+  const teams = teamsFor(args.x.device.traits, args);
+  dispatch(shaders.matvec, { ...args, ...teams }, teams.groups);
 });
 
 /** The plain product, unless `args` says more; `matvec.wgsl` tells what it may. */

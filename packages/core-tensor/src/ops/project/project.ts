@@ -11,9 +11,9 @@ import type { PackedMatrix } from '../packed/packed.js';
 import { rmsNorm } from '../rms-norm/rms-norm.js';
 import { rope, rotationOf, type RopeOptions } from '../rope/rope.js';
 import { swiglu } from '../swiglu/swiglu.js';
-import { floatRows, matvec, suitsMatvec, type MatvecArgs } from './matvec.js';
+import { floatRows, matvec, suitsMatvec, type MatvecArgs, type WeightRows } from './matvec.js';
 
-type Weight = Tensor | PackedMatrix;
+export type Weight = Tensor | PackedMatrix;
 
 /** An RMSNorm of the input, such as the layer of that name. */
 export interface Norm {
@@ -45,10 +45,14 @@ const normalise = (x: Tensor, norm?: Norm): Tensor =>
   norm ? rmsNorm(x, norm.weight, norm.epsilon) : x;
 
 /**
- * The one dispatch, which takes what else it should do, or nothing where there is none. Wrong shapes give nothing
+ * The weights of a product that can be one dispatch, or else nothing. Wrong shapes give nothing
  * too, which leaves the message to the operation that they concern.
  */
-function fused(x: Tensor, weight: Weight, { norm, bias, band }: ProjectOptions) {
+export function fusableRows(
+  x: Tensor,
+  weight: Weight,
+  { norm, bias, band }: ProjectOptions,
+): WeightRows | undefined {
   const { rows: m, width } = asRows(x.shape);
   const [outputs] = weight.shape;
   const isFloats = (tensor: Tensor | undefined, shape: readonly number[]): boolean =>
@@ -59,14 +63,18 @@ function fused(x: Tensor, weight: Weight, { norm, bias, band }: ProjectOptions) 
   if (!sameShape(weight.shape, [outputs, width])) return;
   if (band) expectBand('project', band, outputs);
   const [start, end] = band ?? [0, outputs];
-  const rows =
-    weight instanceof Tensor
-      ? weight.dtype === 'float32' && floatRows(weight, width, start)
-      : weight.rowsTogether([start, end]);
+  if (!(weight instanceof Tensor)) return weight.rowsTogether([start, end]);
+  return weight.dtype === 'float32' ? floatRows(weight, width, start) : undefined;
+}
+
+/** That one dispatch, which takes what else it should do. */
+function fused(x: Tensor, weight: Weight, options: ProjectOptions) {
+  const rows = fusableRows(x, weight, options);
   if (!rows) return;
+  const { norm, bias, band: [start, end] = [0, weight.shape[0]] } = options;
   const args = {
     x,
-    m,
+    m: x.size / rows.width,
     n: end - start,
     ...(norm && { normed: 1, gain: norm.weight, epsilon: norm.epsilon }),
     ...(bias && { addend: bias, addendOffset: start }),
