@@ -110,5 +110,7 @@ fn positionOf(side: Side, index: u32) -> i32 {
 fn meets(side: Side, position: i32, others: vec4i) -> vec4<bool> {
   let now = select(vec4i(position), others, side.isKeys);
   let then = select(others, vec4i(position), side.isKeys);
-  return (then >= vec4i()) & (then <= now) & (now - then < vec4i(max(p.window, 1)));
+  // Without a sign, the age of a later key is huge, and that of a hidden one is over `now`.
+  let span = max(min(now, vec4i(max(p.window, 1) - 1)) + 1, vec4i());
+  return vec4u(now - then) < vec4u(span);
 }

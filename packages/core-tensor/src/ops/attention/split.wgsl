@@ -102,7 +102,8 @@ fn attendSplit(place: Place, lane: u32) {
     workgroupBarrier();
     if (lane < HEAD_QUADS && top + j < p.queries) {
       var sum = vec4f();
-      for (var i = 0u; i < ABREAST; i++) { sum += passed[i * HEAD_QUADS + lane]; }
+      // The remainder changes nothing, but lets a compiler see that the loads are within bounds.
+      for (var i = 0u; i < ABREAST; i++) { sum += passed[i * HEAD_QUADS + lane % HEAD_QUADS]; }
       store(place.rows[j], place.split, lane, sum, largest[j], total[j]);
     }
   }

@@ -101,47 +101,58 @@ struct Four {
 }
 
 // #if staged
-// Q or K, and V or DY.
-var<workgroup> stage: array<array<Floats, staged * ROW>, 2>;
+const FOURS = staged / 4;
+const PLACES = FOURS * lanes;
+const STAGED_FLOATS = staged * ROW;
+// [Q or K, and V or DY][row among its four][`Floats` of a share][four, and part of the row]. WebGPU
+// clamps every index that is not a constant, and in this order a step has only one.
+var<workgroup> stage: array<array<array<array<Floats, PLACES>, share>, 4>, 2>;
+var<workgroup> stagedPositions: array<array<i32, 4>, FOURS>;
+
+fn fillStage(side: Side, lane: u32, first: u32, sources: vec2u) {
+  let position = positionOf(side, first + lane % staged);
+  workgroupBarrier();
+  for (var front = 0u; front < STAGED_FLOATS; front += GROUP) {
+    if (STAGED_FLOATS % GROUP == 0 || front + lane < STAGED_FLOATS) {
+      let j = (front + lane) / (PLACES * share);
+      let i = (front + lane) / PLACES % share;
+      let place = (front + lane) % PLACES;
+      let at = vec4u(rowOf(side, first + place / lanes * 4 + j) * ROW + i * lanes + place % lanes);
+      stage[0][j][i][place] = fetch(sources.x, at)[0];
+      stage[1][j][i][place] = fetch(sources.y, at)[0];
+    }
+  }
+  if (lane < staged) { stagedPositions[lane / 4][lane % 4] = position; }
+  workgroupBarrier();
+}
 // #endif
 
 // The rows of both sources from `first`, in a walk that began at `start`. All threads must call.
 fn fourFrom(side: Side, seat: Seat, first: u32, start: u32, sources: vec2u) -> Four {
-  var four: Four;
   // #if staged
-  let slot = (first - start) % staged;
-  if (slot == 0) {
-    workgroupBarrier();
-    for (var n = 0u; n < (staged * ROW + GROUP - 1) / GROUP; n++) {
-      let i = n * GROUP + seat.lane;
-      if (i < staged * ROW) {
-        let at = vec4u(rowOf(side, first + i / ROW) * ROW + i % ROW);
-        stage[0][i] = fetch(sources.x, at)[0];
-        stage[1][i] = fetch(sources.y, at)[0];
-      }
-    }
-    workgroupBarrier();
-  }
-  // #endif
+  let four = (first - start) / 4 % FOURS;
+  if (four == 0) { fillStage(side, seat.lane, first, sources); }
+  let each = stagedPositions[four];
+  return Four(vec4u(four * lanes + seat.part), vec4i(each[0], each[1], each[2], each[3]));
+  // #else
+  var four: Four;
   // #unroll
   for (var j = 0u; j < 4; j++) {
-    // #if staged
-    // The `min` changes nothing, but lets a compiler see that the loads are within bounds.
-    four.starts[j] = min(slot + j, staged - 4 + j) * ROW + seat.part;
-    // #else
     four.starts[j] = rowOf(side, first + j) * ROW + seat.part;
-    // #endif
     four.positions[j] = positionOf(side, first + j);
   }
   return four;
+  // #endif
 }
 
-fn passing(source: u32, at: vec4u) -> FourFloats {
+// The `i`th of this thread's share of each.
+fn passing(source: u32, four: Four, i: u32) -> FourFloats {
   // #if staged
   let n = source / 2;
-  return array(stage[n][at.x], stage[n][at.y], stage[n][at.z], stage[n][at.w]);
+  let at = four.starts;
+  return array(stage[n][0][i][at.x], stage[n][1][i][at.y], stage[n][2][i][at.z], stage[n][3][i][at.w]);
   // #else
-  return fetch(source, at);
+  return fetch(source, four.starts + i * lanes);
   // #endif
 }
 
@@ -150,7 +161,7 @@ fn products(held: ptr<function, Held>, source: u32, four: Four, seat: Seat) -> P
   var sums = Pairs();
   // #unroll
   for (var i = 0u; i < share; i++) {
-    let others = passing(source, four.starts + i * lanes);
+    let others = passing(source, four, i);
     // #unroll
     for (var r = 0u; r < rows; r++) {
       // #unroll
@@ -166,7 +177,7 @@ fn products(held: ptr<function, Held>, source: u32, four: Four, seat: Seat) -> P
 fn addWeighted(held: ptr<function, Held>, source: u32, four: Four, weights: Pairs) {
   // #unroll
   for (var i = 0u; i < share; i++) {
-    let others = passing(source, four.starts + i * lanes);
+    let others = passing(source, four, i);
     // #unroll
     for (var r = 0u; r < rows; r++) {
       let w = weights[r];

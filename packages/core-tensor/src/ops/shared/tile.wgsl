@@ -59,21 +59,22 @@ fn addOuter(sum: mat4x4f, rows: vec4f, columns: vec4f) -> mat4x4f {
 const LINES = ROWS + COLUMNS;
 const STEPS = 4 * deep;
 
-// At each depth, the quads of the tile's rows and then those of its columns.
-var<workgroup> staged: array<vec4f, STEPS * LINES>;
+// At each depth, the quads of the tile's rows and then those of its columns. WebGPU clamps every
+// index that is not a constant, so the depth has one of its own.
+var<workgroup> staged: array<array<vec4f, LINES>, STEPS>;
 
 // Threads that write one line at different depths would otherwise meet in one memory bank.
 fn slotOf(depth: u32, line: u32) -> u32 {
-  return depth * LINES + (line ^ (depth / 4 % 4 * 2));
+  return line ^ (depth / 4 % 4 * 2);
 }
 
 fn addStaged(depth: u32, y: u32, x: u32) {
   var columns: array<vec4f, wide>;
   // #unroll
-  for (var j = 0u; j < wide; j++) { columns[j] = staged[slotOf(depth, x) + ROWS + j * across]; }
+  for (var j = 0u; j < wide; j++) { columns[j] = staged[depth][slotOf(depth, x) + ROWS + j * across]; }
   // #unroll
   for (var i = 0u; i < tall; i++) {
-    let rows = staged[slotOf(depth, y) + i * down];
+    let rows = staged[depth][slotOf(depth, y) + i * down];
     // #unroll
     for (var j = 0u; j < wide; j++) { sums[i][j] = addOuter(sums[i][j], rows, columns[j]); }
   }
@@ -104,7 +105,7 @@ fn accumulate(tile: Tile, lane: u32, y: u32, x: u32) {
     share = trimmed(tile, depth, share);
     if (line < LINES) {
       // #unroll
-      for (var d = 0u; d < 4; d++) { staged[slotOf(level + d, line)] = share[d]; }
+      for (var d = 0u; d < 4; d++) { staged[level + d][slotOf(level, line)] = share[d]; }
     }
     workgroupBarrier();
   }
