@@ -9,7 +9,7 @@ import {
 } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
-import { encodeSafetensors } from '@dyad/core-tensor';
+import { encodeCheckpoint, encodeSafetensors } from '@dyad/core-tensor';
 import { rankFrom } from '@dyad/dataset';
 import { codecId, openPrepared, stretchesOf, writeShards } from '@dyad/dataset/node';
 import { expectClose, noise, seeded } from '@dyad/testing';
@@ -310,4 +310,15 @@ test('a dropped conversation that was mended is added without --force', async ()
   await writeShards(path('mended'), plan({ a: 1, b: 2, c: 0 }));
   for (const name of ['mended', 'fresh']) await writeShards(path(name), plan({ a: 1, b: 2, c: 3 }));
   expect(snapshot(path('mended'))).toEqual(snapshot(path('fresh')));
+});
+
+test("a user's own checkpoint among the shards stays, and a stale shard goes", async () => {
+  const path = scratch();
+  await writeShards(path('out'), plan({ p: 1, q: 2, r: 3 }));
+  const tensors = { weight: { shape: [1], data: Float32Array.of(1) } };
+  const checkpoint = encodeCheckpoint({ kind: 'codec', config: {}, data: '', tensors });
+  writeFileSync(path('out/training/best.safetensors'), checkpoint);
+  await writeShards(path('out'), plan({ p: 1, q: 2 }), { force: true });
+  expect(existsSync(path('out/training/best.safetensors'))).toBe(true);
+  expect(existsSync(path('out/training/r.safetensors'))).toBe(false);
 });

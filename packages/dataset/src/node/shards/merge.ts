@@ -18,7 +18,10 @@ import {
 } from './manifest.js';
 import { keysOf, type ShardPlan } from './plan.js';
 import { readRecord, recordedNames, recordPath, type ShardRecord } from './records.js';
+import { Shard } from './shard.js';
 import { addTally, summarise, type Tally } from './statistics.js';
+
+const SHARD_KINDS = ['example', 'flow examples', 'tokens'];
 
 /** Finishes the folder, unless a conversation has no record of this very plan yet. */
 export async function mergeShards(folder: string, plan: ShardPlan): Promise<Manifest | undefined> {
@@ -96,20 +99,28 @@ async function gather(
 
 /** Removes what killed runs left, and shards that the manifest no longer lists. */
 async function sweep(folder: string, { sources }: ShardPlan, manifest: Manifest): Promise<void> {
+  const recorded = await recordedNames(folder);
+  const known = new Set(recorded.map((name) => name + SHARD_EXTENSION));
+  // Checkpoints end as shards do. Without a record, as in format 1, only the metadata tells them apart.
+  const isShard = (path: string, name: string): boolean =>
+    known.has(name) ||
+    (name.endsWith(SHARD_EXTENSION) &&
+      SHARD_KINDS.includes(new Shard(join(path, name), { name, frames: 0 }).kind() ?? ''));
   const sweepFolder = async (path: string, kept?: ShardEntry[]): Promise<void> => {
     const files = new Set(kept?.map(({ name }) => name + SHARD_EXTENSION));
     for (const file of await listIfThere(path)) {
-      const isStale = kept && file.endsWith(SHARD_EXTENSION) && !files.has(file);
+      const isStale = kept && !files.has(file) && isShard(path, file);
       if (isStale || file.startsWith(PARTIAL))
         await rm(join(path, file), { force: true, recursive: true });
     }
   };
   await sweepFolder(folder);
   await sweepFolder(join(folder, RECORDS));
-  const names = new Set(sources.map(({ name }) => name));
-  for (const name of await recordedNames(folder))
-    if (!names.has(name)) await rm(recordPath(folder, name), { force: true });
   for (const side of SIDES) await sweepFolder(join(folder, SIDE_FOLDERS[side]), manifest[side]);
   for (const codec of await cachedCodecs(folder))
     await sweepFolder(join(folder, TOKENS, codec), [...manifest.training, ...manifest.heldOut]);
+  // Last, so that a run that is killed here still knows its shards.
+  const names = new Set(sources.map(({ name }) => name));
+  for (const name of recorded)
+    if (!names.has(name)) await rm(recordPath(folder, name), { force: true });
 }

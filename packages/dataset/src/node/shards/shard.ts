@@ -47,6 +47,15 @@ export class Shard implements ShardEntry {
     );
   }
 
+  /** The `kind` in its metadata; nothing for a file that has none, or cannot be read. */
+  kind(): string | undefined {
+    try {
+      return this.withFile((_file, _places, kind) => kind);
+    } catch {
+      return undefined;
+    }
+  }
+
   /** `rows` rows from `start`; all by default. With `person`, they are rows of `tensor[person]`. */
   floats(tensor: string, start = 0, rows?: number, person?: number): Float32Array {
     const { dtype, bytes } = this.read(['F32', 'BF16'], tensor, start, rows, person);
@@ -84,7 +93,9 @@ export class Shard implements ShardEntry {
     });
   }
 
-  private withFile<Result>(use: (file: number, places: Map<string, Place>) => Result): Result {
+  private withFile<Result>(
+    use: (file: number, places: Map<string, Place>, kind?: string) => Result,
+  ): Result {
     let file: number;
     try {
       file = openSync(this.path, 'r');
@@ -95,13 +106,13 @@ export class Shard implements ShardEntry {
       });
     }
     try {
-      return use(file, this.readHeader(file));
+      return use(file, ...this.readHeader(file));
     } finally {
       closeSync(file);
     }
   }
 
-  private readHeader(file: number): Map<string, Place> {
+  private readHeader(file: number): [places: Map<string, Place>, kind?: string] {
     const { size } = fstatSync(file);
     const prefix = Buffer.alloc(LENGTH_BYTES);
     readSync(file, prefix, { position: 0 });
@@ -111,9 +122,10 @@ export class Shard implements ShardEntry {
     const text = Buffer.alloc(length);
     readSync(file, text, { position: LENGTH_BYTES });
 
-    let tensors;
+    let tensors, kind;
     try {
       const header = JSON.parse(text.toString()) as Record<string, unknown>;
+      kind = (header.__metadata__ as { kind?: string } | undefined)?.kind;
       delete header.__metadata__;
       tensors = Object.entries(header).map(([name, entry]) => ({
         name,
@@ -132,7 +144,7 @@ export class Shard implements ShardEntry {
         throw this.damaged(`${JSON.stringify(name)} is cut short`);
       places.set(name, { dtype, shape, offset: first + offsets[0] });
     }
-    return places;
+    return [places, kind];
   }
 
   private damaged(cause: string): Error {
