@@ -166,6 +166,17 @@ describe('files', () => {
     expect(errorLevel(channels[1], right)).toBeLessThan(-12);
   });
 
+  test.for([
+    ['starts after the picture', 0],
+    ['drops out', 2],
+  ] as const)('sound that %s stays in time', async ([, from], context) => {
+    needs(context, 'ffmpeg');
+    const picture = '-f lavfi -i color=s=32x32:d=5:r=5';
+    const delay = `-af asetpts='PTS+gte(T,${from})*0.5/TB' -c:a pcm_s16le`;
+    const path = convert(source, `from-${from}.mkv`, `${picture} ${delay}`);
+    expect((await readAudio(path)).channels[0].length / 24_000).toBeCloseTo(4.5, 2);
+  });
+
   test.for(['-y', 'concat:talk.m4a', "it's 100%d; (a) $b.m4a"])(
     '%s is only a name',
     async (name, context) => {

@@ -121,6 +121,12 @@ test('turns split a mix', async () => {
   expect(errorLevel(b, second)).toBeLessThan(-60);
 });
 
+test('turns that outlast the recording, as milliseconds do, are pointed out', async () => {
+  const turns = save('ms.rttm', 'SPEAKER x 1 0 3000 <NA> <NA> host <NA> <NA>');
+  const { description } = await read([wav(both)], { turns });
+  expect(description).toContain('the turns go on to 3000.0 s');
+});
+
 test('a single sample is a conversation', async () => {
   expect((await read([wav(paddedSlice(both, 1000, 1))])).samples).toBe(1);
 });

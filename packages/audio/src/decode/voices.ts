@@ -78,7 +78,14 @@ async function separate(audio: NamedAudio, turns?: Turns): Promise<Voices> {
       );
     }
     const b = turns.b ? `B is ${turns.b.name}` : 'B listens';
-    const description = `One mix, split by its turns: A is ${turns.a.name} and ${b}.`;
+    // No error, as the recording may be an excerpt. But the turns may be another's, or in milliseconds.
+    const end = Math.max(...[turns.a, turns.b].map((own) => own?.intervals.at(-1)?.end ?? 0));
+    const seconds = samples / SAMPLE_RATE;
+    const overrun =
+      end > seconds + 1
+        ? `, but the turns go on to ${end.toFixed(1)} s and the recording ends at ${seconds.toFixed(1)} s`
+        : '';
+    const description = `One mix, split by its turns: A is ${turns.a.name} and ${b}${overrun}.`;
     return voices('turns', description, samples, async function* () {
       let offset = 0;
       for await (const [mix] of mono(recording)) {

@@ -9,6 +9,11 @@ import { deinterleaveFloats, openWav } from '../decode/wav.js';
 const FORMATS =
   'mov,matroska,avi,mpeg,mpegts,flv,asf,mxf,ogg,aac,ac3,eac3,aiff,amr,ape,au,caf,flac,mp3,' +
   'nistsphere,w64,wav,wv';
+/**
+ * Sound may start after the picture, or drop out. Without silence there, all that follows is early.
+ * Gaps under 0.1 s are left closed, since a codec's own delay looks like one.
+ */
+const KEEP_TIME = 'aresample=min_comp=0.1:first_pts=0';
 const LOG_LIMIT = 2 ** 16;
 const ENDS_EARLY = /moov atom not found|partial file|ended prematurely|corrupt input packet/i;
 
@@ -25,7 +30,7 @@ export async function openWithFfmpeg(path: string): Promise<AudioSource> {
 }
 
 async function* decode(path: string, channels: number): AsyncGenerator<Float32Array[]> {
-  const ffmpeg = run(path, ['-v', 'error', '-xerror', '-f', 'f32le']);
+  const ffmpeg = run(path, ['-v', 'error', '-xerror', '-af', KEEP_TIME, '-f', 'f32le']);
   try {
     let rest = Buffer.alloc(0);
     for await (const piece of ffmpeg.output) {
