@@ -1,6 +1,7 @@
 import { createMotion, readNpz, resampleMotion, sliceMotion, writeNpz } from '@dyad/smplx';
 import { unzipSync, zipSync } from 'fflate';
 import { expect, test } from 'vitest';
+import { writeNpy } from '../src/files/npy.js';
 import { expectSameMotion, fixture, randomMotion, waveMotion } from './helpers.js';
 
 function edited(edit: (members: Record<string, Uint8Array>) => unknown) {
@@ -54,4 +55,10 @@ test('refuses what it cannot read correctly', () => {
     readNpz(edited((files) => (files['poses.npy'] = files['poses.npy'].slice(0, 500)))),
   ).toThrow('"poses" is damaged');
   expect(() => writeNpz(createMotion(0, 30))).toThrow('no frames');
+});
+
+test("a frame's time in place of the rate is refused", () => {
+  const time = writeNpy('<f4', [], Float32Array.of(1 / 30));
+  const file = edited((files) => (files['mocap_frame_rate.npy'] = time));
+  expect(() => readNpz(file)).toThrow('"mocap_frame_rate" is 0.0333; give frames a');
 });

@@ -30,6 +30,8 @@ export interface NpzOptions extends Partial<Conventions>, HandOptions {
 }
 
 const RATE_KEYS = ['mocap_frame_rate', 'mocap_framerate', 'frame_rate', 'fps'];
+/** As for BVH. A frame's time in the rate's place would be resampled into hours of motion. */
+const [MIN_RATE, MAX_RATE] = [0.1, 10_000];
 /** Seamless has up to this many frames more or fewer than its video. */
 const SPARE_FRAMES = 5;
 
@@ -90,7 +92,13 @@ function frameRate(
   { seconds, onNote }: NpzOptions,
 ): number {
   const key = keyIn(file, RATE_KEYS);
-  if (file.has(key) || layout !== 'seamless') return file.numbers(key).values[0];
+  if (file.has(key) || layout !== 'seamless') {
+    const [rate] = file.numbers(key).values;
+    if (rate >= MIN_RATE && rate <= MAX_RATE) return rate;
+    throw new Error(
+      `The rate "${key}" is ${Number(rate?.toPrecision(3))}; give frames a second, from ${MIN_RATE} to ${MAX_RATE}, and not a frame's time.`,
+    );
+  }
   if (seconds) {
     if (Math.abs(frames - 30 * seconds) <= SPARE_FRAMES) return 30;
     const rate = nearestUsualRate(frames / seconds);
