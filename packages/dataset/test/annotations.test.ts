@@ -24,6 +24,8 @@ test.for([
   ['with tabs', CLEAN.replaceAll(',', '\t')],
   ['with decimal commas', CLEAN.replaceAll(',', ';').replaceAll('.', ',')],
   ['with other separators in a note', CLEAN.replace('x', 'laughs; looks\taway')],
+  ['with quotation marks in a note', CLEAN.replace('x', 'says "hi"')],
+  ['with a note in Windows-1252', Buffer.from(CLEAN.replace('x', 'café'), 'latin1')],
   ['with "none" for no gesture', CLEAN.replace(',,x', ',None,x')],
   ['in capitals', CLEAN.replace('gazePitch', 'gaze_pitch').toUpperCase()],
   ['with empty rows', CLEAN.replaceAll('\n', '\n\n,,,,\n')],
@@ -56,6 +58,11 @@ test.for([
   ['time,arousal,Arousal\n0,1,1', 'two columns "arousal"'],
 ])('%j is refused with its cause', async ([text, cause]) => {
   await expect(read(text)).rejects.toThrow(new RegExp(`b\\.csv: .*${cause}`));
+});
+
+test('a gesture in Windows-1252 is refused, and not given another name', async () => {
+  const text = Buffer.from(CLEAN.replace('wave', 'épaule'), 'latin1');
+  await expect(read(text)).rejects.toThrow(/b\.csv: .*paule.*UTF-8/);
 });
 
 test('a person without a file has no annotations', async () => {

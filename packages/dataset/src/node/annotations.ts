@@ -1,6 +1,6 @@
 // What a conversation's motion and audio do not show, from `a.csv` and `b.csv`.
-import { readFile } from 'node:fs/promises';
-import { parse } from 'csv-parse/sync';
+import { readText } from './corpus/stored-file.js';
+import { legible, parseRows } from './corpus/table.js';
 import { naming } from './errors.js';
 import { findMember, list } from './folders.js';
 
@@ -22,21 +22,14 @@ export async function readAnnotations(
 ): Promise<Annotations> {
   const path = findMember(folder, await list(folder), [`${who}.csv`]);
   if (!path) return { curves: {} };
-  return naming(path, async () => parseAnnotations(await readFile(path), curves));
+  return naming(path, async () => parseAnnotations(await readText(path), curves));
 }
 
-function parseAnnotations(file: Buffer, names: readonly string[]): Annotations {
-  // A spreadsheet quotes only its own separator, so the others may stand in a note or a number.
-  const [delimiter] = /[,;\t]/.exec(file.toString('latin1', 0, 4096)) ?? [','];
-  const [header = [], ...rows] = parse(file, {
-    bom: true,
+function parseAnnotations(text: string, names: readonly string[]): Annotations {
+  const {
+    rows: [header = [], ...rows],
     delimiter,
-    record_delimiter: ['\r\n', '\n', '\r'],
-    trim: true,
-    relax_column_count: true,
-    skip_empty_lines: true,
-    skip_records_with_empty_values: true,
-  });
+  } = parseRows(text);
   const columnOf = (name: string): number => {
     const [first, last] = [
       header.map(plain).indexOf(plain(name)),
@@ -82,7 +75,7 @@ function parseAnnotations(file: Buffer, names: readonly string[]): Annotations {
       gestures.at(-1),
     ];
     if (name && last?.name === name && last.end === at) last.end = end;
-    else if (name) gestures.push({ name, start: at, end });
+    else if (name) gestures.push({ name: legible(name), start: at, end });
   });
   return { ...annotations, gestures };
 }

@@ -1,6 +1,5 @@
 // What someone says, word by word, as a speech tower's inner monologue takes it.
-import { stat } from 'node:fs/promises';
-import { StoredFile } from './corpus/stored-file.js';
+import { readText } from './corpus/stored-file.js';
 import { parseTranscript } from './corpus/timed-text.js';
 import type { Utterance } from './corpus/types.js';
 import { naming } from './errors.js';
@@ -47,9 +46,7 @@ export function timedWords(transcript: readonly Utterance[]): TimedWord[] {
 
 /** A file whose lines are a start, an end and a word, as GENEA's and Audacity's labels are. */
 export function readTranscript(path: string): Promise<Utterance[]> {
-  return naming(path, async () =>
-    parseTranscript(await new StoredFile(path, (await stat(path)).size).text()),
-  );
+  return naming(path, async () => parseTranscript(await readText(path)));
 }
 
 /** From a conversation folder's `a.tsv` or `b.tsv`; nothing if there is none. */

@@ -1,5 +1,5 @@
 // A file that may lie inside an archive, and is read where it lies.
-import { open } from 'node:fs/promises';
+import { open, stat } from 'node:fs/promises';
 import { basename, join } from 'node:path';
 import type { ByteFile } from '@dyad/audio/decode';
 
@@ -54,4 +54,8 @@ export class StoredFile implements ByteFile {
     const encoding = { 0xff: 'utf-16le', 0xfe: 'utf-16be' }[bytes[0]];
     return new TextDecoder(encoding).decode(bytes);
   }
+}
+
+export async function readText(path: string): Promise<string> {
+  return new StoredFile(path, (await stat(path)).size).text();
 }

@@ -4,18 +4,25 @@ import { parse } from 'csv-parse/sync';
 /** By the column's name, in lower case with underscores. */
 export type Row = Record<string, string>;
 
-function parseRows(text: string, delimiter: string): string[][] {
+export function parseRows(text: string): { rows: string[][]; delimiter: string } {
+  // A spreadsheet quotes only its own separator, so the others may stand in a note or a number.
+  const [delimiter] = /[,;\t]/.exec(text) ?? [','];
   try {
-    return parse(text, {
+    const rows = parse(text, {
       delimiter,
       record_delimiter: ['\r\n', '\n', '\r'],
+      trim: true,
       relax_column_count: true,
       relax_quotes: true,
       skip_empty_lines: true,
       skip_records_with_empty_values: true,
-    }).map((cells) => cells.map((cell) => cell.trim()));
+    });
+    return { rows: rows.map((cells) => cells.map((cell) => cell.trim())), delimiter };
   } catch (cause) {
-    throw new Error('A quotation mark in the table is never closed; download it again.', { cause });
+    throw new Error(
+      'A cell begins with a quotation mark and does not end with one; repair the table.',
+      { cause },
+    );
   }
 }
 
@@ -25,8 +32,7 @@ export function parseTable(
   columns: readonly string[],
   isData?: (cells: string[]) => boolean,
 ): Row[] {
-  const [delimiter] = /[,;\t]/.exec(text) ?? [','];
-  const rows = parseRows(text, delimiter);
+  const { rows } = parseRows(text);
   const header =
     rows.length > 0 && isData?.(rows[0])
       ? columns
@@ -52,6 +58,12 @@ export function parseTable(
 
 /** Something from a file, short enough and on one line, for a message. */
 export const quoted = (text: string): string => JSON.stringify(text.slice(0, 40));
+
+/** Refuses text whose letters were lost in decoding, as those of Excel's plain "CSV" and "Text" are. */
+export function legible(text: string): string {
+  if (!text.includes('\ufffd')) return text;
+  throw new Error(`${quoted(text)} has letters that cannot be read; save the file as UTF-8.`);
+}
 
 /** A spreadsheet drops leading zeros, and Seamless writes `00` here and `V00` there. */
 export const numberKey = (...parts: string[]): string =>

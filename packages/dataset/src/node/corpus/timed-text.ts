@@ -1,5 +1,5 @@
 // Words and labels with their times, as BEAT2 and GENEA keep them.
-import { quoted } from './table.js';
+import { legible, quoted } from './table.js';
 import type { Annotation, Utterance } from './types.js';
 
 /** A longer pause between two words ends an utterance. */
@@ -11,8 +11,9 @@ const COLUMN_NAMES = [/start/i, /^end/i, /^(word|text|label)s?$/i];
 const secondsIn = (cell = ''): number => (cell.trim() ? Number(cell.replace(',', '.')) : NaN);
 const unquoted = (cell: string): string =>
   /^".*"$/s.test(cell) ? cell.slice(1, -1).replaceAll('""', '"') : cell;
+/** Audacity puts a label's frequencies on a line of their own, after a backslash. */
 const linesOf = (text: string): string[] =>
-  text.split(/[\r\n]+/).filter((line) => /[^\s,;"]/.test(line));
+  text.split(/[\r\n]+/).filter((line) => /[^\s,;"]/.test(line) && !line.startsWith('\\\t'));
 
 const cellsOf = (line: string): string[] =>
   (line.includes('\t') ? line.split('\t') : line.trim().split(/\s+/)).map((cell) =>
@@ -60,7 +61,7 @@ function columnsOf(lines: string[]): (cells: string[]) => string[] {
 
 /** The words of a phrase share its time. */
 function wordsOf({ start, end, text }: Annotation): Annotation[] {
-  const words = text.match(/\S+/g) ?? [];
+  const words = legible(text).match(/\S+/g) ?? [];
   const each = (end - start) / words.length;
   if (words.length > 0 && (each < 0 || each > MAX_WORD_SECONDS)) {
     throw new Error(
