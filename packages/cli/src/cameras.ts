@@ -6,17 +6,7 @@ export type View = Camera & { image?: string };
 const KEYS = ['width', 'height', 'fx', 'fy', 'cx', 'cy', 'worldToCamera'];
 
 /** Reads the JSON of one camera or of a list of them. */
-export function parseCameras(text: string): View[] {
-  let json: unknown;
-  try {
-    json = JSON.parse(text.replace(/^\uFEFF/, ''));
-  } catch (cause) {
-    // The parser quotes the file, which may be binary.
-    const fault = (cause as Error).message.replace(/\p{Cc}/gu, ' ');
-    throw new Error(`This is not JSON (${fault}); give an object with ${KEYS.join(', ')}.`, {
-      cause,
-    });
-  }
+export function parseCameras(json: unknown): View[] {
   if (!Array.isArray(json)) return [toView(json)];
   if (json.length === 0) throw new Error('The list is empty; give at least one camera.');
   return json.map((entry: unknown, index) => {

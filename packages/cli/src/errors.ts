@@ -32,6 +32,16 @@ export async function readAs<Value>(
   }
 }
 
+function parseJson(text: string): unknown {
+  try {
+    return JSON.parse(text);
+  } catch (cause) {
+    // The parser quotes the file, which may be binary.
+    const fault = (cause as Error).message.replace(/\p{Cc}/gu, ' ');
+    throw new Error(`This is not JSON (${fault}); repair it, and save it as UTF-8.`, { cause });
+  }
+}
+
 export function readJson<Value>(path: string, parse: (json: unknown) => Value): Promise<Value> {
-  return readAs(path, (bytes) => parse(JSON.parse(new TextDecoder().decode(bytes))));
+  return readAs(path, (bytes) => parse(parseJson(new TextDecoder().decode(bytes))));
 }

@@ -11,10 +11,12 @@ import { tokenizeCommand } from './commands/tokenize.js';
 import { recipeCommand } from './commands/train-recipe.js';
 import { trainCommand } from './commands/train.js';
 import { describeError } from './errors.js';
+import { refuseEmptyValues } from './options.js';
 
 /** Runs the `dyad` command. A mistake gives one line on standard error and exit status 1. */
 export async function main(argv: string[]): Promise<void> {
   const program = new Command('dyad').description('Body language for a conversation.');
+  program.hook('preAction', (_, command) => refuseEmptyValues(command));
   for (const command of [
     animateCommand(),
     convertCommand(),

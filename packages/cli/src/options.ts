@@ -1,7 +1,7 @@
 import { createDevice, type Device, type DeviceKind } from '@dyad/core-tensor/node';
 import { dyaplexSchema, PRESETS, type DyaPlexConfig } from '@dyad/dyaplex';
 import { parseConfig } from '@dyad/rvq-vae';
-import { InvalidArgumentError, Option } from 'commander';
+import { InvalidArgumentError, Option, type Command } from 'commander';
 import { readJson } from './errors.js';
 
 export function numberParser(
@@ -43,6 +43,15 @@ export const deviceOption = (): Option =>
 export function refuseOptions(given: object, options: Option[], reason: string): void {
   const stray = options.find((option) => option.attributeName() in given);
   if (stray) throw new Error(`${stray.long} ${reason}.`);
+}
+
+/** A shell variable that is not set gives an empty value, which would pass for no option or for `.`. */
+export function refuseEmptyValues(command: Command): void {
+  const empty = command.options.find(
+    (option) =>
+      command.getOptionValue(option.attributeName()) === '' && !option.flags.endsWith('<text>'),
+  );
+  if (empty) throw new Error(`${empty.long} is empty; give it a value.`);
 }
 
 export async function withDevice<Result>(

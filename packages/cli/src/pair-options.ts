@@ -1,7 +1,7 @@
 // The options that choose a corpus's pairs and smooth them.
 import { SMOOTHING_SECONDS } from '@dyad/dataset';
 import type { Corpus } from '@dyad/dataset/node';
-import { Option, type Command } from 'commander';
+import { InvalidArgumentError, Option, type Command } from 'commander';
 import { numberParser } from './options.js';
 
 const FILTERS = {
@@ -18,11 +18,12 @@ export interface PairFlags extends Filters {
   smooth?: number;
 }
 
-const parseList = (text: string): string[] =>
-  text
-    .toLowerCase()
-    .split(/[\s,]+/)
-    .filter(Boolean);
+function parseList(text: string): string[] {
+  const values = text.toLowerCase().match(/[^\s,]+/g);
+  // An empty filter would keep everything, and so train on the test split.
+  if (!values) throw new InvalidArgumentError('Give one value or more, or leave it out.');
+  return values;
+}
 
 const GROUP = 'For a published corpus:';
 

@@ -4,7 +4,7 @@ import { shrink, type Photograph } from '@dyad/gaussian-splat/training';
 import jpeg from 'jpeg-js';
 import { PNG } from 'pngjs';
 import { parseCameras } from './cameras.js';
-import { readAs } from './errors.js';
+import { readAs, readJson } from './errors.js';
 import { withProgress } from './progress.js';
 
 interface Image {
@@ -19,7 +19,7 @@ export async function readPhotographs(
   cameras: string,
   longestSide: number,
 ): Promise<Photograph[]> {
-  const views = await readAs(cameras, (bytes) => parseCameras(new TextDecoder().decode(bytes)));
+  const views = await readJson(cameras, parseCameras);
   return withProgress('Reading', views.length, async (update) => {
     const photographs: Photograph[] = [];
     for (const [index, { image, ...camera }] of views.entries()) {

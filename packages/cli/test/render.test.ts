@@ -147,7 +147,7 @@ describe('a splat file', SLOW, () => {
 
 describe('camera files', () => {
   test('name what is wrong', () => {
-    const parse = (json) => () => parseCameras(JSON.stringify(json));
+    const parse = (json) => () => parseCameras(JSON.parse(JSON.stringify(json)));
     expect(parse([])).toThrow(/empty/);
     expect(parse({ ...CAMERA, width: '40' })).toThrow(/"width" is "40"/);
     expect(parse(null)).toThrow(/lacks width/);
@@ -157,7 +157,7 @@ describe('camera files', () => {
 
   test("may be the Buddha's", (context) => {
     const file = testData(context, 'splats/multiview-buddha/cameras.json');
-    const views = parseCameras(readFileSync(file, 'utf8'));
+    const views = parseCameras(JSON.parse(readFileSync(file, 'utf8')));
     expect(views).toHaveLength(13);
     expect(views[0]).toMatchObject({ image: '00006.png', width: 684, height: 385 });
   });

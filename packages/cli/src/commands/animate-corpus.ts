@@ -1,8 +1,10 @@
 import { existsSync } from 'node:fs';
+import { setImmediate } from 'node:timers/promises';
 import { encodeWav, SAMPLE_RATE } from '@dyad/audio';
 import { rankFrom, seedFor, shareOf, type Person } from '@dyad/dataset';
 import type { Pair } from '@dyad/dataset/node';
 import { loopMotion, placeLike, sliceMotion, writeNpz, type Motion } from '@dyad/smplx';
+import type { ChunkedVoices } from '@dyad/speech';
 import {
   checkpointPath,
   withAnimator,
@@ -192,6 +194,19 @@ async function borrowPartner(
 
 /** A's motion and B's. Each stands where the real person did, as scores count the way one faces. */
 async function generate(animator: Animator, a: Person, b: Person, take: Take): Promise<Motion[]> {
-  const made = await animator({ a: a.audio, b: b.audio }, take);
+  const made = await animator(interruptible(a.audio, b.audio), take);
   return [placeLike(made.a, a.motion), placeLike(made.b, b.motion)];
+}
+
+/** Equally long voices, a second at a time. WASM never waits, so Ctrl-C is heard only in between. */
+function interruptible(a: Float32Array, b: Float32Array): ChunkedVoices {
+  return {
+    samples: b.length,
+    async *[Symbol.asyncIterator]() {
+      for (let at = 0; at < b.length; at += SAMPLE_RATE) {
+        await setImmediate();
+        yield { a: a.subarray(at, at + SAMPLE_RATE), b: b.subarray(at, at + SAMPLE_RATE) };
+      }
+    },
+  };
 }

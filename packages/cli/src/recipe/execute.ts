@@ -7,6 +7,7 @@ import { dataCommand } from '../commands/data.js';
 import { evalCommand } from '../commands/eval.js';
 import { trainCommand } from '../commands/train.js';
 import { describeError } from '../errors.js';
+import { refuseEmptyValues } from '../options.js';
 import { filesOf, plotLog } from '../training/files.js';
 import type { Stage } from './stages.js';
 
@@ -35,7 +36,7 @@ export function optionsOf({ section, args }: Stage): OptionValues {
   const [command, rest] = commandOf(args);
   try {
     return command
-      .action(() => {})
+      .action(() => refuseEmptyValues(command))
       .parse(rest, { from: 'user' })
       .opts();
   } catch (cause) {

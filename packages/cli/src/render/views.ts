@@ -9,7 +9,7 @@ import {
   type Vector,
 } from '@dyad/gaussian-splat';
 import { parseCameras } from '../cameras.js';
-import { readAs } from '../errors.js';
+import { readJson } from '../errors.js';
 import type { RenderOptions, Size } from './settings.js';
 
 /** For each up axis: itself, and the side from which the camera looks. */
@@ -47,8 +47,8 @@ export async function readCamera({
   size,
 }: RenderOptions): Promise<Camera | undefined> {
   if (camera === undefined) return undefined;
-  const chosen = await readAs(camera, (bytes) => {
-    const views = parseCameras(new TextDecoder().decode(bytes));
+  const chosen = await readJson(camera, (json) => {
+    const views = parseCameras(json);
     const isNamed = (image = ''): boolean =>
       [image, basename(image), parse(image).name].includes(view as string);
     const found =
