@@ -1,3 +1,4 @@
+import { createRequire } from 'node:module';
 import { Command } from 'commander';
 import { animateCommand } from './commands/animate.js';
 import { convertCommand } from './commands/convert.js';
@@ -13,9 +14,13 @@ import { trainCommand } from './commands/train.js';
 import { describeError } from './errors.js';
 import { refuseEmptyValues } from './options.js';
 
+const { version } = createRequire(import.meta.url)('../package.json') as { version: string };
+
 /** Runs the `dyad` command. A mistake gives one line on standard error and exit status 1. */
 export async function main(argv: string[]): Promise<void> {
-  const program = new Command('dyad').description('Body language for a conversation.');
+  const program = new Command('dyad')
+    .description('Body language for a conversation.')
+    .version(version);
   program.hook('preAction', (_, command) => refuseEmptyValues(command));
   for (const command of [
     animateCommand(),

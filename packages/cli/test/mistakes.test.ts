@@ -1,5 +1,5 @@
 import { spawnSync } from 'node:child_process';
-import { mkdirSync, readdirSync, writeFileSync } from 'node:fs';
+import { mkdirSync, readdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { encodeWav } from '@dyad/audio';
 import { createMotion, writeNpz } from '@dyad/smplx';
 import { expect, test } from 'vitest';
@@ -53,4 +53,9 @@ test('a file that is not JSON is said to be so, without its raw bytes', () => {
   expect(refusal('train', 'recipe', 'recipe.json')).toMatch(
     /^error: recipe.json: This is not JSON \P{Cc}*UTF-8.\n$/u,
   );
+});
+
+test('--version tells which release a mistake was met in', () => {
+  const { version } = JSON.parse(readFileSync(new URL('../package.json', import.meta.url), 'utf8'));
+  expect(workspace().dyad('--version')).toBe(`${version}\n`);
 });

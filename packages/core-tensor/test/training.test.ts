@@ -190,3 +190,7 @@ test('a state with a damaged record resumes or is refused in one line', async ()
   }
   expect(refused).toBeGreaterThan(200);
 });
+
+test('a batch that could not be drawn in memory is refused before its first step', async () => {
+  await expect(fit({ batch: 1e8 })).rejects.toThrow('over the limit of 65536');
+});

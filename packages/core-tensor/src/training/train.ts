@@ -10,6 +10,8 @@ import type { LoopOptions, TrainingTask } from './task.js';
 
 /** Node reads no larger file in one piece. */
 const MAX_STATE_BYTES = 2 ** 31;
+/** A step's crops are all drawn before the first passes the model. The paper's batch is 512. */
+const MAX_BATCH = 65_536;
 
 /** Trains `task.model` in place, and leaves it with the weights that `keep` chooses. */
 export async function train<Piece = Random>(
@@ -77,6 +79,10 @@ export async function train<Piece = Random>(
 function checkOptions(options: LoopOptions): void {
   const { steps, reportEvery, microBatch = 1, heldOutBatches = 1, warmup = 0, schedule } = options;
   expectIntegers('train', 1, { steps, reportEvery, microBatch, heldOutBatches });
+  if ((options.batch ?? 0) > MAX_BATCH)
+    throw new Error(
+      `A batch of ${options.batch} crops is over the limit of ${MAX_BATCH}; lower it.`,
+    );
   if (!(warmup >= 0 && warmup < steps))
     throw new Error(`A warm-up of ${warmup} steps does not fit in a run of ${steps}; shorten it.`);
   if (schedule && !SCHEDULES.includes(schedule))
