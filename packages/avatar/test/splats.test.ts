@@ -6,6 +6,7 @@ import { createMotion, JOINT, POSE_SIZE } from '@dyad/smplx';
 import { writeGlb } from '@dyad/smplx/gltf';
 import { expectClose, needs, withPage } from '@dyad/testing';
 import { Document, WebIO } from '@gltf-transform/core';
+import { KHRMaterialsPBRSpecularGlossiness } from '@gltf-transform/extensions';
 import { build } from 'esbuild';
 import fc from 'fast-check';
 import { encode } from 'fast-png';
@@ -268,6 +269,27 @@ describe('any mesh', () => {
     );
     expect(colours[3][0]).toBeGreaterThan(0.8);
     expect(colours[3][1]).toBeLessThan(0.2);
+  });
+
+  test('looks the same with its material as specular and glossiness', async () => {
+    const document = await io.readBinary(await card({ texels: [255, 128, 0, 255] }));
+    const [material] = document.getRoot().listMaterials();
+    material.setBaseColorFactor([0.5, 1, 1, 1]).setRoughnessFactor(0.25);
+    const splat = async () => {
+      const writer = new WebIO().registerExtensions([KHRMaterialsPBRSpecularGlossiness]);
+      return splatAvatar(await writer.writeBinary(document), { count: 20, degree: 2 });
+    };
+    const expected = await splat();
+    const glossy = document
+      .createExtension(KHRMaterialsPBRSpecularGlossiness)
+      .setRequired(true)
+      .createPBRSpecularGlossiness()
+      .setDiffuseTexture(material.getBaseColorTexture())
+      .setDiffuseFactor([0.5, 1, 1, 1])
+      .setGlossinessFactor(0.75);
+    material.setBaseColorTexture(null).setBaseColorFactor([1, 1, 1, 1]).setRoughnessFactor(1);
+    material.setExtension(KHRMaterialsPBRSpecularGlossiness.EXTENSION_NAME, glossy);
+    expect((await splat()).harmonics).toEqual(expected.harmonics);
   });
 
   test('has a sheen opposite the light above degree 0', async () => {

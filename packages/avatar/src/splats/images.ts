@@ -1,6 +1,9 @@
-import { TextureInfo, type Texture } from '@gltf-transform/core';
+import { ImageUtils, TextureInfo, type Texture } from '@gltf-transform/core';
+import type { DecodedPng } from 'fast-png';
 
 const MAX_SIDE = 8192;
+/** Where a PNG's header has its bits for each value, and whether it is interlaced. */
+const [PNG_DEPTH, PNG_INTERLACED] = [24, 28];
 
 export interface Image {
   width: number;
@@ -16,11 +19,14 @@ const DECODERS = new Map([
 ]);
 
 export async function decodeImage(texture: Texture): Promise<Image> {
-  const [bytes, type] = [texture.getImage(), texture.getMimeType()];
+  const bytes = texture.getImage();
+  // Exporters mislabel images, and viewers go by the content.
+  const type = (bytes && ImageUtils.getMimeType(bytes)) ?? texture.getMimeType();
   try {
     const decode = DECODERS.get(type);
     if (!bytes || !decode) throw new Error(`it is ${type}`);
-    if (texture.getSize()?.some((side) => side > MAX_SIDE)) throw new Error('it is too large');
+    if (ImageUtils.getSize(bytes, type)?.some((side) => side > MAX_SIDE))
+      throw new Error('it is too large');
     return await decode(bytes);
   } catch (cause) {
     throw new Error(
@@ -45,18 +51,31 @@ async function decodeWebp(bytes: Uint8Array): Promise<Image> {
 
 async function decodePng(bytes: Uint8Array): Promise<Image> {
   const { decode, convertIndexedToRgb } = await import('fast-png');
+  // The decoder takes these for whole bytes.
+  if (bytes[PNG_DEPTH] < 8 && bytes[PNG_INTERLACED])
+    throw new Error('it is interlaced, with under 8 bits a pixel');
   const png = decode(bytes);
-  if (!png.palette && png.depth < 8) throw new Error(`it is grey of ${png.depth} bits`);
   const { width, height } = png;
-  const values = png.palette ? convertIndexedToRgb(png) : png.data;
+  const palette = png.palette ?? (png.depth < 8 ? greysOf(png) : undefined);
+  const values = palette ? convertIndexedToRgb({ ...png, palette }) : png.data;
+  // Optimisers drop an alpha channel that is all or nothing, and name one colour as clear.
+  const clear = palette ? undefined : png.transparency;
   const channels = values.length / (width * height);
   const shift = png.depth === 16 ? 8 : 0;
   const data = new Uint8Array(4 * width * height).fill(255);
   for (let pixel = 0, at = 0; at < values.length; pixel += 4, at += channels) {
     for (let c = 0; c < 3; c++) data[pixel + c] = values[at + (channels < 3 ? 0 : c)] >> shift;
     if (channels % 2 === 0) data[pixel + 3] = values[at + channels - 1] >> shift;
+    else if (clear?.every((value, c) => value === values[at + c])) data[pixel + 3] = 0;
   }
   return { width, height, data };
+}
+
+function greysOf({ depth, transparency }: DecodedPng): number[][] {
+  return Array.from({ length: 2 ** depth }, (_, shade) => {
+    const grey = (255 * shade) / (2 ** depth - 1);
+    return [grey, grey, grey, shade === transparency?.[0] ? 0 : 255];
+  });
 }
 
 /** Writes the RGBA, from 0 to 1, at a place in a texture. */

@@ -1,6 +1,6 @@
 // An avatar's primitives as plain arrays, in the bind pose.
-import { Primitive, type Texture, type TextureInfo } from '@gltf-transform/core';
-import type { Transform } from '@gltf-transform/extensions';
+import { Primitive, type Material, type Texture, type TextureInfo } from '@gltf-transform/core';
+import type { PBRSpecularGlossiness, Transform } from '@gltf-transform/extensions';
 import { mat3, vec3 } from 'gl-matrix';
 import { floats } from '../documents.js';
 import { targetNames, type Rig } from '../rig.js';
@@ -56,20 +56,39 @@ export async function readSurfaces(rig: Rig): Promise<Surface[]> {
       if (mode !== Primitive.Mode.TRIANGLES)
         throw new Error('A mesh has strips or fans; export it as plain triangles.');
       const material = primitive.getMaterial();
+      const { factor, texture, info, roughness } = finishOf(material);
       surfaces.push({
-        ...readVertices(primitive, part, rig),
-        colourMap: await readMap(
-          material?.getBaseColorTexture(),
-          material?.getBaseColorTextureInfo(),
-        ),
+        ...readVertices(primitive, part, rig, factor),
+        colourMap: await readMap(texture, info),
         normalMap: await readMap(material?.getNormalTexture(), material?.getNormalTextureInfo()),
         alphaMode: material?.getAlphaMode() ?? 'OPAQUE',
         alphaCutoff: material?.getAlphaCutoff() ?? 0,
-        roughness: material?.getRoughnessFactor() ?? 1,
+        roughness,
       });
     }
   }
   return surfaces;
+}
+
+/** Many scanned and downloaded characters have their colours only in the older, specular form. */
+function finishOf(material: Material | null) {
+  const older = material?.getExtension<PBRSpecularGlossiness>(
+    'KHR_materials_pbrSpecularGlossiness',
+  );
+  if (older) {
+    return {
+      factor: older.getDiffuseFactor(),
+      texture: older.getDiffuseTexture(),
+      info: older.getDiffuseTextureInfo(),
+      roughness: 1 - older.getGlossinessFactor(),
+    };
+  }
+  return {
+    factor: material?.getBaseColorFactor() ?? [1, 1, 1, 1],
+    texture: material?.getBaseColorTexture(),
+    info: material?.getBaseColorTextureInfo(),
+    roughness: material?.getRoughnessFactor() ?? 1,
+  };
 }
 
 /** Hair is often drawn twice, masked and then blended, so that it sorts. Splats need only the second. */
@@ -89,6 +108,7 @@ function readVertices(
   primitive: Primitive,
   { node, mesh, firstBone, toBind }: Rig['parts'][number],
   rig: Rig,
+  factor: number[],
 ) {
   const attribute = (name: string): Float32Array | undefined => {
     const accessor = primitive.getAttribute(name);
@@ -116,7 +136,6 @@ function readVertices(
   if (indices.some((vertex) => vertex >= count) || joints.some((joint) => joint >= jointCount))
     throw new Error('A mesh names a vertex or a joint that it lacks; export it again.');
 
-  const factor = primitive.getMaterial()?.getBaseColorFactor() ?? [1, 1, 1, 1];
   const colours = attribute('COLOR_0') ?? [];
   const width = colours.length / count;
   const tints = new Float32Array(4 * count).map(
