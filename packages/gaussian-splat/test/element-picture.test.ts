@@ -23,6 +23,19 @@ describe('the picture', () => {
     expectPicture(await picture(), cloud, { background: [0.2, 0.4, 0.6] });
   });
 
+  test('is the same after a move to another document, and back', async () => {
+    await mount({ src: 'cloud.ply' });
+    await run(`document.querySelector('main').innerHTML = '<iframe style="border: 0"></iframe>';
+      const { body } = document.querySelector('iframe').contentDocument;
+      body.style.margin = 0;
+      body.append(splat)`);
+    expectPicture(await picture(), cloud);
+    await run(`document.querySelector('main').append(splat);
+      document.querySelector('iframe').remove();
+      splat.resetView()`);
+    expectPicture(await picture(), cloud);
+  });
+
   test('of a real capture is too', async (context) => {
     const body = readFileSync(testData(context, 'splats/playcanvas/guitar.compressed.ply'));
     await page.route('**/guitar.ply', (route) => route.fulfill({ body }));

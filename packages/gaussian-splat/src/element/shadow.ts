@@ -20,14 +20,12 @@ export class Shadow {
   private readonly progress = document.createElement('progress');
   private readonly cover = document.createElement('div');
   private readonly message = document.createElement('p');
+  private readonly root: ShadowRoot;
 
   // Built without markup or a style tag, which a strict Content-Security-Policy would refuse.
   constructor(host: HTMLElement) {
     const { canvas, progress, cover, message } = this;
-    const root = host.attachShadow({ mode: 'open', delegatesFocus: true });
-    const styles = new CSSStyleSheet();
-    styles.replaceSync(STYLES);
-    root.adoptedStyleSheets = [styles];
+    const root = (this.root = host.attachShadow({ mode: 'open', delegatesFocus: true }));
     for (const [name, node] of Object.entries({ canvas, progress, message })) node.part.add(name);
     const fallback = Object.assign(document.createElement('slot'), { name: 'fallback' });
     fallback.append(message);
@@ -36,6 +34,15 @@ export class Shadow {
     message.role = 'alert';
     progress.ariaLabel = 'Loading';
     progress.hidden = cover.hidden = true;
+  }
+
+  /** A sheet belongs to one document, and is dropped when the element moves to another. */
+  adoptStyles(): void {
+    const view = this.root.ownerDocument.defaultView;
+    if (!view || this.root.adoptedStyleSheets.length > 0) return;
+    const styles = new view.CSSStyleSheet();
+    styles.replaceSync(STYLES);
+    this.root.adoptedStyleSheets = [styles];
   }
 
   apply({ alt, background, controls }: Settings): void {

@@ -176,6 +176,7 @@ export class SplatElement extends Base {
   }
 
   connectedCallback(): void {
+    this.#shadow.adoptStyles();
     // What a page set before the element was defined hides the accessors.
     for (const name of PROPERTIES) {
       if (!Object.hasOwn(this, name)) continue;
