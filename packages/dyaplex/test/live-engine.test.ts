@@ -118,7 +118,7 @@ test('ten minutes from samples to poses leave the heap and the device flat', asy
     steps++;
   });
   const capture = new Capture(24_000, 0, (hop) => {
-    capture.acknowledge();
+    capture.acknowledge(1);
     engine.hear(hop);
   });
   const sound = Float32Array.from(babble(1, 8, 24_000));

@@ -200,3 +200,46 @@ testInPage(
     expect(state).toBe('running');
   },
 );
+
+testInPage('the worklet frees speech as soon as it is played or dropped', async (page) => {
+  const bytes = await page.evaluate(async () => {
+    const { withAgent, LIVE_SCRIPTS, speech, until } = globalThis.entry;
+    // Keeps what is sent to play, as the browser does, and says how large it all still is.
+    const spy = `{
+      const register = registerProcessor;
+      globalThis.registerProcessor = (name, Processor) => register(name, class extends Processor {
+        kept = [];
+        constructor() {
+          super();
+          this.port.addEventListener('message', ({ data }) => data.samples && this.kept.push(data.samples));
+        }
+        process(...blocks) {
+          const goesOn = super.process(...blocks);
+          if (!goesOn) this.port.postMessage(this.kept.map(({ byteLength }) => byteLength));
+          return goesOn;
+        }
+      });
+    }`;
+    let sizes;
+    globalThis.AudioWorkletNode = class extends AudioWorkletNode {
+      constructor(...args) {
+        super(...args);
+        this.port.close = () => {};
+        this.port.addEventListener('message', ({ data }) => Array.isArray(data) && (sizes = data));
+      }
+    };
+    const script = new Blob([spy, LIVE_SCRIPTS.worklet], { type: 'text/javascript' });
+    const scripts = { worker: 'worker.js', worklet: URL.createObjectURL(script) };
+    return withAgent({ scripts }, async ({ agent, pass }) => {
+      await agent.start({ microphone: false });
+      agent.speak(speech.subarray(0, 240), 24_000);
+      agent.speak(speech, 24_000);
+      await pass(3);
+      agent.interrupt();
+      agent.stop();
+      await until(() => sizes);
+      return sizes;
+    });
+  });
+  expect(bytes).toEqual([0, 0]);
+});

@@ -44,7 +44,7 @@ async function live(stream, microphone) {
     result.longestQueue = Math.max(result.longestQueue, replies.delay);
   });
   const capture = new Capture(RATE, 0, (hop) => {
-    capture.acknowledge();
+    capture.acknowledge(1);
     engine.hear(hop);
   });
   for (let at = 0; at < microphone.length; at += BLOCK) {

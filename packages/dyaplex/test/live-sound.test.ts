@@ -24,8 +24,8 @@ describe('capture', () => {
   function capturing(rate, acknowledges = true) {
     const hops = [];
     const capture = new Capture(rate, 7, (hop) => {
-      hops.push(hop);
-      if (acknowledges) capture.acknowledge();
+      hops.push(structuredClone(hop));
+      if (acknowledges) capture.acknowledge(1);
     });
     const push = (user, agent = user) => {
       for (let at = 0; at < user.length; at += 128)
@@ -60,7 +60,7 @@ describe('capture', () => {
     const { hops, capture, push } = capturing(24_000, false);
     push(tone(24_000, 10 * 24_000));
     expect(hops).toHaveLength(MOST_UNREAD_HOPS);
-    capture.acknowledge();
+    capture.acknowledge(1);
     push(tone(24_000, 24_000));
     expect(hops).toHaveLength(MOST_UNREAD_HOPS + 1);
     expect(hops.at(-1).time).toBeCloseTo(17);
@@ -125,6 +125,16 @@ describe('speech', () => {
       }),
       { seed: 1, numRuns: 6 },
     );
+  });
+
+  test('that was refused can be sent again, though it ends in half a sample', () => {
+    const bytes = new Uint8Array(Int16Array.from(tone(24_000, 900), (x) => 32_768 * x).buffer);
+    const [first, second] = [bytes.subarray(0, 901), bytes.subarray(901)];
+    const stream = new PcmStream(48_000);
+    expect(() => stream.push(first, 24)).toThrow('sample rate');
+    expect(() => stream.push(first, 24_000, 600)).toThrow('600 s is the most');
+    const played = concat([first, second].map((chunk) => stream.push(chunk, 24_000)));
+    expect(played).toEqual(new PcmStream(48_000).push(bytes, 24_000));
   });
 
   test('loses nothing when its rate changes, and is never the array that was given', () => {

@@ -45,13 +45,14 @@ export type ModelOptions = Omit<StreamOptions, 'speech' | 'words' | 'voice'> & {
   device?: DeviceKind;
 };
 
+/** `bin` is a port whose other end is closed. */
 export type ToWorklet =
-  | { type: 'connect'; port: MessagePort }
+  | { type: 'connect'; port: MessagePort; bin: MessagePort }
   | { type: 'play'; samples: Float32Array }
   | { type: 'interrupt' | 'stop' };
 
-/** From the worker to the worklet: a reply to play, or null for a hop that it has read. */
-export type Answer = Float32Array | null;
+/** From the worker to the worklet: a reply to play, or how many more hops it has read. */
+export type Answer = Float32Array | number;
 
 export interface Load {
   type: 'load';

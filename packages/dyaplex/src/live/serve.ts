@@ -19,6 +19,9 @@ export interface Opened {
 
 type Open = (load: Load, onProgress: (progress: LoadProgress) => void) => Promise<Opened>;
 
+/** Each message stays in the worklet's memory until a full collection, which is minutes away. */
+const HOPS_PER_RECEIPT = 10;
+
 const report = (message: FromWorker): void => postMessage(message);
 
 export function serve(open: Open): void {
@@ -55,8 +58,9 @@ async function run(open: Open, load: Load): Promise<void> {
     worklet?.close();
     engine.restart();
     worklet = data.port;
+    let read = 0;
     worklet.onmessage = ({ data: hop }: MessageEvent<Hop>) => {
-      answer(null);
+      if (++read % HOPS_PER_RECEIPT === 0) answer(HOPS_PER_RECEIPT);
       engine.hear(hop);
     };
   };

@@ -11,8 +11,6 @@ export interface StartOptions {
   microphone?: AudioSource | MediaTrackConstraints | boolean;
 }
 
-/** Speech is synthesised a reply at a time. More than this is a sender that never stops. */
-const MOST_QUEUED_SECONDS = 600;
 /** How long a context that may play takes to wake, with room for a wireless headset. */
 const WAKING_MILLISECONDS = 10_000;
 /** A context that is not running never ends its processor. */
@@ -78,7 +76,9 @@ export class Sound {
     // A silent second output keeps the node running wherever the page routes the first.
     this.node.connect(context.destination, 1);
     this.undo.push(plugIn(followed, this.node, 1));
-    this.send({ type: 'connect', port }, [port]);
+    const { port1: bin, port2: nowhere } = new MessageChannel();
+    nowhere.close();
+    this.send({ type: 'connect', port, bin }, [port, bin]);
   }
 
   get queued(): number {
@@ -120,15 +120,10 @@ export class Sound {
 
   speak(chunk: Pcm, rate: number): void {
     const { currentTime, sampleRate } = this.context;
-    const samples = this.speech.push(chunk, rate);
     // The clock runs on meanwhile, so reading it a second time would lose what lies between.
-    const queued = Math.max(0, this.speechEnds - currentTime) + samples.length / sampleRate;
-    if (queued > MOST_QUEUED_SECONDS) {
-      throw new RangeError(
-        `That would queue ${queued.toFixed(0)} s of speech, and ${MOST_QUEUED_SECONDS} s is the most; wait for \`queued\` to fall.`,
-      );
-    }
-    this.speechEnds = currentTime + queued;
+    const queued = Math.max(0, this.speechEnds - currentTime);
+    const samples = this.speech.push(chunk, rate, queued);
+    this.speechEnds = currentTime + queued + samples.length / sampleRate;
     this.send({ type: 'play', samples }, [samples.buffer]);
   }
 

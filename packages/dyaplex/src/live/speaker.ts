@@ -7,6 +7,9 @@ export class Speaker {
   /** Samples of the first chunk that have been played. */
   private played = 0;
 
+  /** `onDone` is given each chunk once it has been played or dropped. */
+  constructor(private readonly onDone: (chunk: Float32Array) => void = () => {}) {}
+
   add(samples: Float32Array): void {
     this.chunks.push(samples);
   }
@@ -14,6 +17,7 @@ export class Speaker {
   interrupt(): void {
     const tail = new Float32Array(FADE);
     const length = this.play(tail);
+    for (const chunk of this.chunks) this.onDone(chunk);
     this.chunks = [tail.subarray(0, length).map((sample, i) => sample * (1 - (i + 1) / length))];
     this.played = 0;
   }
@@ -27,7 +31,7 @@ export class Speaker {
       filled += piece.length;
       this.played += piece.length;
       if (this.played < this.chunks[0].length) continue;
-      this.chunks.shift();
+      this.onDone(this.chunks.shift() as Float32Array);
       this.played = 0;
     }
     output.fill(0, filled);

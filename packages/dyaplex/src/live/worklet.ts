@@ -11,9 +11,10 @@ declare const AudioWorkletProcessor: new () => { readonly port: MessagePort };
 declare function registerProcessor(name: string, processor: unknown): void;
 
 class LiveProcessor extends AudioWorkletProcessor {
-  private readonly speaker = new Speaker();
+  private readonly speaker = new Speaker((chunk) => this.free(chunk));
   private readonly replies = new Replies(sampleRate);
   private worker: MessagePort | undefined;
+  private bin: MessagePort | undefined;
   private capture: Capture | undefined;
   private stopped = false;
 
@@ -24,8 +25,12 @@ class LiveProcessor extends AudioWorkletProcessor {
       else if (data.type === 'interrupt') this.speaker.interrupt();
       else if (data.type === 'connect') {
         this.worker = data.port;
-        this.worker.onmessage = ({ data: reply }: MessageEvent<Answer>) =>
-          reply ? this.replies.add(reply) : this.capture?.acknowledge();
+        this.bin = data.bin;
+        this.worker.onmessage = ({ data: answer }: MessageEvent<Answer>) => {
+          if (typeof answer === 'number') return this.capture?.acknowledge(answer);
+          this.replies.add(answer);
+          this.free(answer);
+        };
       } else this.stopped = true;
     };
   }
@@ -37,6 +42,7 @@ class LiveProcessor extends AudioWorkletProcessor {
   ): boolean {
     if (this.stopped) {
       this.worker?.close();
+      this.bin?.close();
       this.port.postMessage('ended');
       return false;
     }
@@ -49,6 +55,14 @@ class LiveProcessor extends AudioWorkletProcessor {
       this.capture.push(user ?? new Float32Array(output.length), agent);
     }
     return true;
+  }
+
+  /**
+   * Chromium keeps what a message brought until a full collection, minutes away, even after
+   * `ArrayBuffer.transfer`. Posting it on does free it.
+   */
+  private free({ buffer }: Float32Array): void {
+    this.bin?.postMessage(null, [buffer]);
   }
 }
 
