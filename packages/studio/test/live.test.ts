@@ -63,15 +63,17 @@ test('the pixels move when the microphone hears speech, and the user can cut in'
   }).toBeGreaterThan(60);
 
   // The agent begins a line whenever there is silence, and the microphone's next turn cuts it short.
-  const seen = { gestured: false, wasCutOff: false };
+  const seen = { spoke: false, gestured: false, wasCutOff: false };
   await eventually(async () => {
     const state = await floor();
+    // A line can be cut off before its first word.
+    seen.spoke ||= state.startsWith('The agent is talking');
     seen.wasCutOff ||= /You cut in, and [\d.]+ s went unsaid/.test(state);
     seen.gestured ||= moved(quiet, await studio.picture()).b > 60;
     if (state.startsWith('The agent is listening'))
       await studio.button('Let the agent speak').click();
     return seen;
-  }).toEqual({ gestured: true, wasCutOff: true });
+  }).toEqual({ spoke: true, gestured: true, wasCutOff: true });
   expect(await studio.figure('Sound to pose')).toMatch(/^[\d.]+ ms$/);
 });
 
@@ -139,6 +141,20 @@ test('the camera says what it fetches first, fetches only that, and moves A', as
   expect(height('right_wrist')).toBeLessThan(height('spine2'));
   expect(studio.foreign).toEqual([address]);
   expect(collected).toEqual([]);
+});
+
+test('an unplugged camera ends the take, keeps it, and says why', async () => {
+  await studio.button('Talk to the agent').click();
+  await page.getByText('Following you').waitFor();
+  await eventually(() => page.locator('.clock').innerText()).not.toMatch(/^0:00\.0/);
+  await page.evaluate(() => {
+    const track = globalThis.ledger.tracks.findLast(({ kind }) => kind === 'video');
+    track.stop();
+    track.dispatchEvent(new Event('ended'));
+  });
+  await eventually(studio.problem).toMatch(/camera was disconnected/);
+  expect(await holdsTheTab()).toBe(true);
+  await studio.save('BVH');
 });
 
 test('leaving mid-talk leaves nothing open, round after round', async () => {

@@ -5,6 +5,7 @@ import { afterEach, describe, expect, test, vi } from 'vitest';
 import { listen } from '../src/page/jobs/listen.js';
 import { openEasel } from '../src/page/stage/easels.js';
 import { fit, Governor, LADDER } from '../src/page/stage/quality.js';
+import { condense } from '../src/page/take.js';
 import { attentionMap } from '../src/page/ui/attention-map.js';
 import { barsOf } from '../src/page/ui/waveform.js';
 import { sampleVoices } from './page.js';
@@ -119,8 +120,18 @@ describe('the renderer', () => {
   });
 });
 
+test('a take keeps no more attention than can be shown', () => {
+  const weights = new Float32Array(32 * 12 * 89);
+  expect(condense({ blocks: 32, heads: 12, window: 89, weights }).weights).toHaveLength(32 * 40);
+});
+
 test('attention to speech of each age lies that far left of the diagonal', () => {
-  const step = { blocks: 2, heads: 1, window: 2, weights: Float32Array.of(1, 0, 0.5, 0.5) };
+  const step = condense({
+    blocks: 2,
+    heads: 2,
+    window: 2,
+    weights: Float32Array.of(1, 0, 1, 0, 0.25, 0.75, 0.75, 0.25),
+  });
   const steps = [step, step, step];
   expect([...attentionMap(steps, 0, 3)]).toEqual([0.75, 0, 0, 0.25, 0.75, 0, 0, 0.25, 0.75]);
   expect([...attentionMap(steps, 1, 3, 1)]).toEqual([0.5, 0, 0, 0.5, 0.5, 0, 0, 0, 0]);

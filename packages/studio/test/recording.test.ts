@@ -1,5 +1,7 @@
 // One visit to the studio, since making the people takes seconds. Each test goes on from the last.
-import { readFileSync } from 'node:fs';
+import { copyFileSync, mkdtempSync, readFileSync, rmSync } from 'node:fs';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
 import { encodeWav } from '@dyad/audio';
 import { createDevice } from '@dyad/core-tensor';
 import { animate, DyaPlex } from '@dyad/dyaplex';
@@ -217,6 +219,29 @@ test('a bad file is named, as text, and changes nothing', async () => {
   expect(await page.locator('img[src=x], b').count()).toBe(0);
   expect(await page.locator('.file strong').first().innerText()).toBe(CALL.name);
   expect(await studio.button('Animate').count()).toBe(0);
+});
+
+test('an avatar or turns in another format are refused as what they are', async () => {
+  await studio.choose('Open a recording', file('me.fbx', 'Kaydara FBX Binary'));
+  expect(await studio.problem()).toMatch(/^me\.fbx: .*binary glTF/);
+  const subtitles = file('call.srt', '1\n00:00:00,000 --> 00:00:01,000\nHello\n');
+  await studio.choose('Open a recording', [CALL, subtitles]);
+  expect(await studio.problem()).toMatch(/^call\.srt: .*RTTM/);
+  await studio.button('Dismiss').click();
+});
+
+test('an avatar and a checkpoint still work once their files are gone', async () => {
+  const folder = mkdtempSync(join(tmpdir(), 'dyad-'));
+  const [avatar, model] = ['me.glb', 'mine.safetensors'].map((name) => join(folder, name));
+  copyFileSync(PERSON_B_URL, avatar);
+  copyFileSync(DYAPLEX_URL, model);
+  await studio.choose('Replace B', avatar);
+  await studio.choose('Your own checkpoint', model);
+  rmSync(folder, { recursive: true });
+  await studio.button('Random seed').click();
+  await studio.settled();
+  expect(await studio.problem()).toBe('');
+  expect((await studio.save('glTF')).name).toMatch(/\.glb$/);
 });
 
 test('goes back to the sample and the default person', async () => {

@@ -10,6 +10,12 @@ export async function download(url: URL | string, signal?: AbortSignal): Promise
 export const blobOf = async (source: Source, signal?: AbortSignal): Promise<Blob> =>
   source instanceof URL ? download(source, signal) : source;
 
+/** A chosen file is a handle, which breaks once the file is saved again or moved. Its copy does not. */
+export const copyOf = async (source: Source): Promise<Source> =>
+  source instanceof URL
+    ? source
+    : new File([await source.arrayBuffer().catch(blaming(source))], source.name);
+
 export const bytesOf = async (blob: Blob): Promise<Uint8Array> =>
   new Uint8Array(await blob.arrayBuffer());
 

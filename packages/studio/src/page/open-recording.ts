@@ -5,7 +5,8 @@ import type { Clip } from './jobs/listen.js';
 import { withJobs } from './jobs/run.js';
 import type { Recording } from './recording.js';
 
-const isTurns = ({ name }: File): boolean => /\.(rttm|vtt)$/i.test(name);
+/** An .srt names no speakers, and is refused as turns and not as sound. */
+const isTurns = ({ name }: File): boolean => /\.(rttm|vtt|srt)$/i.test(name);
 
 /** One recording, one for each person in the order of their names, or a mix and its turns. */
 export async function openRecording(files: File[], signal: AbortSignal): Promise<Recording> {

@@ -2,7 +2,7 @@ import { momentAt } from '@dyad/avatar';
 import { PERSON_A_URL, PERSON_B_URL, SAMPLE_URL } from '@dyad/starter';
 import { batch, computed, signal } from '@preact/signals';
 import { proxy } from 'comlink';
-import { blaming, blobOf, download, save, type Source } from './files.js';
+import { blaming, blobOf, copyOf, download, save, type Source } from './files.js';
 import type { Format } from './jobs/export.js';
 import { withJobs } from './jobs/run.js';
 import { linesOf } from './live/lines.js';
@@ -51,7 +51,7 @@ export class Studio {
 
   private sample?: Recording;
   private readonly exported = new WeakSet<Take>();
-  /** Each model's controls, as they were left. */
+  /** Each starter's controls, as they were left. A checkpoint of the user's own is never returned to. */
   private readonly controls = new Map<Source, Controls>();
 
   constructor() {
@@ -71,8 +71,9 @@ export class Studio {
 
   /** Takes each file for what its name says: an avatar (B's, or A's and B's), a checkpoint, or part of a recording. */
   async open(files: File[]): Promise<void> {
+    // A .gltf or .fbx is refused, but as an avatar and not as sound.
     const avatars = files
-      .filter(({ name }) => /\.(glb|vrm)$/i.test(name))
+      .filter(({ name }) => /\.(glb|vrm|gltf|fbx)$/i.test(name))
       .sort((x, y) => x.name.localeCompare(y.name));
     const model = files.find(({ name }) => /\.safetensors$/i.test(name));
     const sounds = files.filter((file) => !avatars.includes(file) && file !== model);
@@ -87,7 +88,7 @@ export class Studio {
 
   chooseModel(model: Source): Promise<void> {
     return this.tasks.run('model', 'Opening the model', async ({ signal }) =>
-      this.direct(await this.settingsFor(model, signal)),
+      this.direct(await this.settingsFor(await copyOf(model), signal)),
     );
   }
 
@@ -95,7 +96,7 @@ export class Studio {
   direct(change: Partial<Settings>): void {
     const settings = (this.settings.value = { ...this.settings.value, ...change } as Settings);
     const { model, controls } = settings;
-    this.controls.set(model, controls);
+    if (model instanceof URL) this.controls.set(model, controls);
     const session = this.session.value;
     if (session && controls.kind === 'dyaplex') session.intensity = controls.intensity;
     const keepsTake = this.take.value?.wasLive && !this.tasks.has('take');
@@ -106,8 +107,17 @@ export class Studio {
     if (this.mayReplaceTake()) void this.generate();
   }
 
-  chooseAvatar(who: Who, avatar: Source): Promise<void> {
-    return this.tasks.run(who, `Making person ${who.toUpperCase()}`, async () => {
+  chooseTracker(model: Source): void {
+    copyOf(model).then(
+      (copy) => (this.tracker.value = copy),
+      (error: unknown) => this.tasks.report(error),
+    );
+  }
+
+  chooseAvatar(who: Who, chosen: Source): Promise<void> {
+    return this.tasks.run(who, `Making person ${who.toUpperCase()}`, async ({ signal }) => {
+      const avatar = await copyOf(chosen);
+      signal.throwIfAborted();
       const cast = this.stage.cast(who, avatar);
       await (avatar instanceof File ? cast.catch(blaming(avatar)) : cast);
       this.avatars.value = { ...this.avatars.value, [who]: avatar };
@@ -243,7 +253,7 @@ export class Studio {
       return model instanceof File ? reading.catch(blaming(model)) : reading;
     };
     const controls = this.controls.get(model) ?? (await read());
-    this.controls.set(model, controls);
+    if (model instanceof URL) this.controls.set(model, controls);
     return { model, controls, seed: this.settings.value?.seed ?? 0 };
   }
 }

@@ -1,13 +1,13 @@
 import { concat, FaceStream, SAMPLE_RATE, type Faces } from '@dyad/audio';
 import { createDevice, decodeCheckpoint, type Device } from '@dyad/core-tensor';
 import { animate, DyaPlex, speechTowerFor } from '@dyad/dyaplex';
-import type { ChunkedVoices, SpeechAttention } from '@dyad/dyaplex';
+import type { ChunkedVoices } from '@dyad/dyaplex';
 import { animateFlow, FlowModel, type Direction } from '@dyad/flow-dit';
 import { bytesOf } from '../files.js';
 import { both, type Who } from '../people.js';
 import { readVoice, type Recording } from '../recording.js';
 import type { Controls, FlowControls, Settings } from '../settings.js';
-import { STEP_SECONDS, type Performance } from '../take.js';
+import { condense, STEP_SECONDS, type Attention, type Performance } from '../take.js';
 
 /** 9.6 s, a whole number of steps. */
 const CHUNK_SAMPLES = 230_400;
@@ -71,7 +71,7 @@ export async function generate(
 
   const bytes = await bytesOf(checkpoint);
   const device = await deviceFor(controls, bytes);
-  const attention: SpeechAttention[] = [];
+  const attention: Attention[] = [];
   const began = performance.now();
   const motion = await (controls.kind === 'flow'
     ? animateFlow(FlowModel.load(device, bytes), chunks, {
@@ -85,7 +85,7 @@ export async function generate(
         temperature: controls.temperature,
         intensity: controls.intensity,
         attention: true,
-        onStep: (step) => step.attention && attention.push(step.attention),
+        onStep: (step) => step.attention && attention.push(condense(step.attention)),
         seed,
         onProgress,
       }));

@@ -38,8 +38,17 @@ export class Camera {
 
   /** One picture at a time, so a slow detector skips pictures and never falls behind. Ends by rejecting. */
   async follow(onSight: (sight: Tracked) => void): Promise<never> {
+    const [track] = (this.video.srcObject as MediaStream).getVideoTracks();
     for (;;) {
-      await new Promise((resolve) => this.video.requestVideoFrameCallback(resolve));
+      await new Promise((resolve, reject) => {
+        const onEnd = (): void =>
+          reject(
+            new Error('The camera was disconnected; plug it in or turn it off, and talk again.'),
+          );
+        track.onended = onEnd;
+        if (track.readyState === 'ended') onEnd();
+        else this.video.requestVideoFrameCallback(resolve);
+      });
       const picture = await createImageBitmap(this.video);
       const sight = await this.thread.call((tracking) =>
         tracking.track(transfer(picture, [picture]), performance.now()),

@@ -8,7 +8,7 @@ import { blobOf, bytesOf, type Source } from '../files.js';
 import { both, PEOPLE, type Both } from '../people.js';
 import { MAX_SECONDS, Recorder, type Outline } from '../recording.js';
 import type { DyaPlexControls, Settings } from '../settings.js';
-import { STEP_SECONDS, type Take, type Trace } from '../take.js';
+import { condense, STEP_SECONDS, type Take, type Trace } from '../take.js';
 import { explaining } from './access.js';
 import { Camera } from './camera.js';
 
@@ -72,9 +72,8 @@ export class Session {
         temperature: settings.controls.temperature,
         intensity: settings.controls.intensity,
         attention: true,
+        signal,
       });
-      if (signal.aborted) agent.dispose();
-      signal.throwIfAborted();
       life.signal.addEventListener('abort', () => agent.dispose());
       const camera = tracker && new Camera(life.signal);
       if (tracker) await camera?.open(tracker);
@@ -147,7 +146,7 @@ export class Session {
       this.faces[who].push(step.faces[who]);
     }
     const { device, milliseconds, attention } = this.trace.value;
-    if (step.attention) attention.push(step.attention);
+    if (step.attention) attention.push(condense(step.attention));
     this.trace.value = { device, attention, milliseconds: ease(milliseconds, step.milliseconds) };
     this.delay.value = ease(this.delay.value, step.delay);
     this.outline.value = recorder.outline;

@@ -1,4 +1,4 @@
-import type { SpeechAttention } from '@dyad/dyaplex';
+import type { Attention } from '../take.js';
 
 /** RGB, from no attention to the most. */
 const RAMP = [
@@ -11,20 +11,20 @@ const RAMP = [
 
 /**
  * [size, size] DyaPlex's Figure 5 for the steps from `first`: a row for each frame of motion, and a
- * column for each frame of speech. It is the mean over heads, and over blocks unless one is given.
+ * column for each frame of speech. It is the mean over blocks, unless one is given.
  */
 export function attentionMap(
-  steps: readonly SpeechAttention[],
+  steps: readonly Attention[],
   first: number,
   size: number,
   block?: number,
 ): Float32Array {
   const map = new Float32Array(size * size);
-  steps.slice(first, first + size).forEach(({ blocks, heads, window, weights }, row) => {
-    const [from, count] = block === undefined ? [0, blocks * heads] : [block * heads, heads];
-    for (let head = from; head < from + count; head++) {
+  steps.slice(first, first + size).forEach(({ blocks, window, weights }, row) => {
+    const [from, count] = block === undefined ? [0, blocks] : [block, 1];
+    for (let one = from; one < from + count; one++) {
       for (let age = 0; age < window && age <= row; age++)
-        map[row * size + row - age] += weights[head * window + age] / count;
+        map[row * size + row - age] += weights[one * window + age] / count;
     }
   });
   return map;

@@ -2,13 +2,10 @@ import { useComputed, useSignal } from '@preact/signals';
 import type { VNode } from 'preact';
 import { useLayoutEffect, useRef } from 'preact/hooks';
 import type { Studio } from '../studio.js';
-import { STEP_SECONDS } from '../take.js';
+import { ATTENTION_STEPS as SIZE, STEP_SECONDS } from '../take.js';
 import { attentionMap, colourMap } from './attention-map.js';
 import { Panel } from './fields.js';
 import { clock } from './format.js';
-
-/** Steps on show: 3.2 s. */
-const SIZE = 40;
 
 export function AttentionPanel({ studio }: { studio: Studio }): VNode {
   const { session, take, player } = studio;

@@ -46,7 +46,7 @@ export function SoundPanel({ studio }: { studio: Studio }): VNode {
           }}
         />
       </label>
-      <CameraDialog dialog={dialog} onAgree={(model) => (tracker.value = model)} />
+      <CameraDialog dialog={dialog} onAgree={(model) => studio.chooseTracker(model)} />
     </Panel>
   );
 }
