@@ -3,7 +3,7 @@ import { createServer } from 'node:http';
 import type { AddressInfo } from 'node:net';
 import { extname } from 'node:path';
 import { build } from 'esbuild';
-import { chromium, type Browser, type Page } from 'playwright-core';
+import type { Browser, Page } from 'playwright-core';
 import which from 'which';
 
 const WEBGPU_FLAGS = ['--enable-unsafe-webgpu', '--enable-features=Vulkan'];
@@ -28,7 +28,7 @@ export interface ChromiumOptions {
 }
 
 /** Chromium with WebGPU, on a software adapter by default. */
-export function launchChromium(options: ChromiumOptions = {}): Promise<Browser> {
+export async function launchChromium(options: ChromiumOptions = {}): Promise<Browser> {
   const { microphone, hardware = false, args = [] } = options;
   const fakeDevices = microphone
     ? [
@@ -37,6 +37,8 @@ export function launchChromium(options: ChromiumOptions = {}): Promise<Browser> 
         `--use-file-for-fake-audio-capture=${microphone}`,
       ]
     : [];
+  // It takes half a second to load, and most test files open no browser.
+  const { chromium } = await import('playwright-core');
   return chromium.launch({
     executablePath: findChromium(),
     headless: !hardware,
