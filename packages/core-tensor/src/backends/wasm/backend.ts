@@ -1,9 +1,9 @@
 import { WASM_BASE64 } from '../../generated/wasm.js';
 import type { Backend, BoundCalls, Call, Region, Routine } from '../backend.js';
 import { binaryFor } from './binary.js';
-import { MAX_STEPS, type Job, type Share } from './board.js';
+import { MAX_STEPS, type Posting } from './board.js';
 import { Heap, MEMORY_BYTES, PAGE_BYTES } from './heap.js';
-import { importsOf, type Export } from './instance.js';
+import { bindArguments, bySteps, importsOf, type Export } from './instance.js';
 import { Pool } from './pool.js';
 import type { ThreadSource } from './threads.js';
 
@@ -12,7 +12,9 @@ const STATIC_BYTES = 2 * PAGE_BYTES;
 const SCRATCH_BYTES = 32 * PAGE_BYTES;
 const scratchOf = (thread: number): number => STATIC_BYTES + thread * SCRATCH_BYTES;
 
-/** The multiply-adds that repay another thread: some 3 µs, where passing them to its core costs 1 or 2. */
+/** The multiply-adds that repay a second thread: some 3 µs, where passing half to its core costs 1. */
+const SHARED_WORK = 48_000;
+/** Those of each share among more threads, which must queue to claim them. */
 const LEAST_WORK = 45_000;
 /** Those of the smallest share, if there are more shares than threads. Claiming each costs 0.5 µs. */
 const FINEST_WORK = 1_000_000;
@@ -58,6 +60,7 @@ export class WasmBackend implements Backend {
   private readonly heap: Heap;
   /** Ours and other packages', by their base64. */
   private readonly modules = new Map<string, Module>();
+  private jobs = 0;
 
   static async create(options: WasmOptions): Promise<WasmBackend> {
     const { source, threads = source?.usual ?? 1, alwaysSplit = false } = options;
@@ -150,7 +153,7 @@ export class WasmBackend implements Backend {
     numbers: Call['numbers'],
   ): () => void {
     const routine = exports[name] as Export;
-    if (!parallel) return routine.bind(undefined, ...args);
+    if (!parallel) return bindArguments(routine, args);
     const { items, step: unit = 1, work } = parallel(numbers as never);
     if (this.alwaysSplit && items > unit) {
       return () => {
@@ -159,20 +162,20 @@ export class WasmBackend implements Backend {
       };
     }
     const { pool } = this;
-    const alone = routine.bind(undefined, ...args, 0, items);
-    if (!pool || items <= unit || work < 2 * LEAST_WORK) return alone;
+    const alone = bindArguments(routine, [...args, 0, items]);
+    if (!pool || items <= unit || work < SHARED_WORK) return alone;
 
     const step = unit * Math.ceil(items / unit / MAX_STEPS);
     const steps = Math.ceil(items / step);
-    const shares = Math.max(Math.min(this.threads, work / LEAST_WORK), work / FINEST_WORK);
+    const shares = Math.max(2, Math.min(this.threads, work / LEAST_WORK), work / FINEST_WORK);
     const least = Math.ceil(steps / Math.floor(shares));
     const index = Object.keys(exports).indexOf(name);
-    const job: Job = [binary.offset, binary.bytes, index, items, step, least, ...args];
-    const run = ([first, end]: Share): void =>
-      routine(...args, first * step, Math.min(end * step, items));
+    const call: Posting = [binary.offset, binary.bytes, index, items, step, ...args];
+    const job = { id: this.jobs++, steps, least, call, brief: work < FINEST_WORK };
+    const run = bySteps(bindArguments(routine, args), items, step);
     return () => {
       if (pool.isResting) alone();
-      else if (!pool.share(job, steps, run))
+      else if (!pool.share(job, run))
         throw new WebAssembly.RuntimeError(`The routine ${name} trapped: check its bounds.`);
     };
   }

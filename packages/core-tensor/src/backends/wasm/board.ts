@@ -2,7 +2,7 @@
 // and threads claim runs of them. Nothing is assigned: what no worker claims, the caller does.
 
 /** A routine's call. It is a list of numbers, so that posting one is a copy. */
-export type Job = readonly [
+export type Posting = readonly [
   /** Where the routine's module lies in memory, and which of its exports it is. */
   address: number,
   bytes: number,
@@ -10,10 +10,19 @@ export type Job = readonly [
   items: number,
   /** The items of a step. */
   step: number,
-  /** The steps of the smallest share that is worth claiming. */
-  least: number,
   ...args: number[],
 ];
+
+export interface Job {
+  /** Its own, and the same at each replay, so that a worker need not read the call again. */
+  readonly id: number;
+  readonly steps: number;
+  /** The steps of the smallest share that is worth claiming. */
+  readonly least: number;
+  readonly call: Posting;
+  /** It is so short that reading the clock would slow it. */
+  readonly brief: boolean;
+}
 
 /** The steps [first, end). */
 export type Share = readonly [first: number, end: number];
@@ -28,14 +37,17 @@ const UNCLAIMED = 0;
 const FINISHED = 1;
 const TRAPPED = 2;
 const CALLER_SLEEPS = 3;
+const LEAST = 4;
 const AWAKE = 64;
-const JOB_OFFSET = 512;
+// Doubles. The call follows its length.
+const ID = 3;
+const CALL = 64;
 /** In place of the unclaimed steps. */
 const CLOSED = -1;
 
 /** Longer than the gaps between a model's calls, as waking a thread takes tens of microseconds. */
 export const SPIN_MS = 0.2;
-const SPINS_PER_CLOCK = 32;
+const SPINS_PER_CLOCK = 256;
 /** After this many wakings in which spinning found nothing, a worker spins only at one waking in `RETRY`. */
 const PATIENCE = 4;
 const RETRY = 32;
@@ -44,7 +56,6 @@ const span = (first: number, end: number): number => (first < end ? (first << 16
 
 export class Board {
   private readonly words: Int32Array;
-  /** The job, after its length. */
   private readonly numbers: Float64Array;
   /** For the caller: what `FINISHED` will be when the workers have done all that they claimed. */
   private awaited = 0;
@@ -54,22 +65,27 @@ export class Board {
     private readonly threads: number,
   ) {
     this.words = new Int32Array(buffer);
-    this.numbers = new Float64Array(buffer, JOB_OFFSET);
+    this.numbers = new Float64Array(buffer);
   }
 
-  /** It stays the same for as long as this thread has an unfinished share. */
-  get job(): Job {
-    const job = [];
-    for (let i = this.numbers[0]; i > 0; i--) job[i - 1] = this.numbers[i];
-    return job as unknown as Job;
+  /** This and `call` stay the same for as long as this thread has an unfinished share. */
+  get id(): number {
+    return this.numbers[ID];
+  }
+
+  get call(): Posting {
+    const call = [];
+    for (let i = 1; i <= this.numbers[CALL]; i++) call.push(this.numbers[CALL + i]);
+    return call as unknown as Posting;
   }
 
   /** Offers all but the first share, which is returned, and wakes as many workers as could help. */
-  post(job: Job, steps: number): Share {
+  post({ id, steps, least, call }: Job): Share {
     const { words, numbers } = this;
-    const least = job[5];
-    numbers[0] = job.length;
-    for (let i = 0; i < job.length; i++) numbers[i + 1] = job[i];
+    numbers[CALL] = call.length;
+    for (let i = 0; i < call.length; i++) numbers[CALL + 1 + i] = call[i];
+    numbers[ID] = id;
+    words[LEAST] = least;
     const first = this.shareOf(steps, least);
     Atomics.store(words, UNCLAIMED, span(first, steps));
     const helpers = Math.min(this.threads, Math.ceil(steps / least)) - 1;
@@ -85,7 +101,7 @@ export class Board {
       if (seen <= 0) return undefined;
       const first = seen >> 16;
       const end = seen & MAX_STEPS;
-      const size = this.shareOf(end - first, this.numbers[6]);
+      const size = this.shareOf(end - first, this.words[LEAST]);
       const rest = side === 'front' ? span(first + size, end) : span(first, end - size);
       if (Atomics.compareExchange(this.words, UNCLAIMED, seen, rest) === seen)
         return side === 'front' ? [first, first + size] : [end - size, end];
@@ -100,17 +116,28 @@ export class Board {
     if (Atomics.load(words, CALLER_SLEEPS)) Atomics.notify(words, FINISHED);
   }
 
-  /** Returns when the workers have finished these many steps: whether all were without a trap. */
-  join(steps: number, sleepAt: number): boolean {
-    const { words } = this;
+  /** Whether the workers finish these many steps at once, as they mostly do. If not, call `join`. */
+  expect(steps: number): boolean {
     this.awaited = (this.awaited + steps) | 0;
+    for (let i = 0; i < SPINS_PER_CLOCK; i++)
+      if (Atomics.load(this.words, FINISHED) === this.awaited) return true;
+    return false;
+  }
+
+  /** Returns when the workers have finished what is expected of them. */
+  join(sleepAt: number): void {
+    const { words } = this;
     for (let seen; (seen = Atomics.load(words, FINISHED)) !== this.awaited;) {
       if (this.spinWhile(FINISHED, seen, sleepAt)) continue;
       Atomics.store(words, CALLER_SLEEPS, 1);
       Atomics.wait(words, FINISHED, seen);
       Atomics.store(words, CALLER_SLEEPS, 0);
     }
-    return !Atomics.load(words, TRAPPED) || !Atomics.exchange(words, TRAPPED, 0);
+  }
+
+  /** Whether a worker has trapped since this was last asked. */
+  takeTrap(): boolean {
+    return Boolean(Atomics.load(this.words, TRAPPED) && Atomics.exchange(this.words, TRAPPED, 0));
   }
 
   /** A worker's life: it runs the shares that it gets, and sleeps when it has had none for a while. */

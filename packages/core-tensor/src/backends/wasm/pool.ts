@@ -8,6 +8,8 @@ const CREDIT_MS = 100;
 /** How long the workers are left alone for what is lost beyond that. */
 const REST_PER_LOST_MS = 16;
 const LONGEST_REST_MS = 500;
+/** Of brief jobs. A prime, so that it does not fall in step with a model's layers. */
+const TIMED_ONE_IN = 13;
 
 /** A page's main thread may not. */
 function canSleep(): boolean {
@@ -24,6 +26,7 @@ export class Pool {
   /** The time that the workers have saved, less the time spent waking and awaiting them. */
   private credit = CREDIT_MS;
   private restsUntil = 0;
+  private briefJobs = 0;
 
   /** One worker for each address of scratch. It rejects if any cannot start. */
   static async start(
@@ -68,11 +71,14 @@ export class Pool {
   }
 
   /** Does all the steps of a job, by `run` on this thread. It returns false if any of them trapped. */
-  share(job: Job, steps: number, run: (share: Share) => void): boolean {
+  share(job: Job, run: (share: Share) => void): boolean {
     const { board } = this;
-    const posting = performance.now();
-    let share: Share | undefined = board.post(job, steps);
-    const working = performance.now();
+    const { steps } = job;
+    const turn = job.brief ? (this.briefJobs = (this.briefJobs + 1) % TIMED_ONE_IN) : 0;
+    const timed = turn === 0;
+    const posting = timed ? performance.now() : 0;
+    let share: Share | undefined = board.post(job);
+    const working = timed ? performance.now() : 0;
     let [done, trapped] = [0, false];
     for (; share; share = board.claim('front')) {
       try {
@@ -82,19 +88,28 @@ export class Pool {
       }
       done = share[1];
     }
-    const waiting = performance.now();
-    const whole = board.join(steps - done, this.maySleep ? waiting + SPIN_MS : Infinity);
-    const end = performance.now();
-
-    const saved = (waiting - working) * Math.min(steps / done - 1, this.workers.length);
-    const lost = working - posting + (end - waiting);
-    this.credit = Math.min(Math.max(this.credit, 0) + saved - lost, CREDIT_MS);
-    this.restsUntil = end + Math.min(-this.credit * REST_PER_LOST_MS, LONGEST_REST_MS);
-    return whole && !trapped;
+    if (timed) {
+      const helped = Math.min(steps / done - 1, this.workers.length);
+      const saved = (performance.now() - working) * helped - (working - posting);
+      this.book(saved * (job.brief ? TIMED_ONE_IN : 1));
+    }
+    if (!board.expect(steps - done)) {
+      const waiting = performance.now();
+      board.join(this.maySleep ? waiting + SPIN_MS : Infinity);
+      this.book(waiting - performance.now());
+    }
+    return !board.takeTrap() && !trapped;
   }
 
   /** Each worker leaves its loop, and ends by itself. */
   close(): void {
     this.board.close();
+  }
+
+  private book(saved: number): void {
+    this.credit = Math.min(Math.max(this.credit, 0) + saved, CREDIT_MS);
+    if (this.credit >= 0) return;
+    this.restsUntil =
+      performance.now() + Math.min(-this.credit * REST_PER_LOST_MS, LONGEST_REST_MS);
   }
 }

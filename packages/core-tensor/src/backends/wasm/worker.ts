@@ -1,6 +1,6 @@
 // The script of a worker, which the build embeds as text. It serves a board until that is closed.
-import { Board } from './board.js';
-import { importsOf, type Export } from './instance.js';
+import { Board, type Share } from './board.js';
+import { bindArguments, bySteps, importsOf, type Export } from './instance.js';
 
 export interface WorkerSetup {
   memory: WebAssembly.Memory;
@@ -9,6 +9,9 @@ export interface WorkerSetup {
   board: SharedArrayBuffer;
   threads: number;
 }
+
+/** Enough for the calls of a small model's recording, which are short enough for it to matter. */
+const KNOWN_JOBS = 1024;
 
 function serve({ memory, scratch, board: buffer, threads }: WorkerSetup): void {
   const board = new Board(buffer, threads);
@@ -23,12 +26,19 @@ function serve({ memory, scratch, board: buffer, threads }: WorkerSetup): void {
     return routines;
   }
 
+  function prepare(): (share: Share) => void {
+    const [address, bytes, index, items, step, ...args] = board.call;
+    const routines = modules.get(address) ?? load(address, bytes);
+    return bySteps(bindArguments(routines[index], args), items, step);
+  }
+
+  const known = Array<{ id: number; run: (share: Share) => void }>(KNOWN_JOBS);
   board.serve((share) => {
     let trapped = false;
     try {
-      const [address, bytes, index, items, step, , ...args] = board.job;
-      const routines = modules.get(address) ?? load(address, bytes);
-      routines[index](...args, share[0] * step, Math.min(share[1] * step, items));
+      const { id } = board;
+      if (known[id % KNOWN_JOBS]?.id !== id) known[id % KNOWN_JOBS] = { id, run: prepare() };
+      known[id % KNOWN_JOBS].run(share);
     } catch {
       trapped = true;
     }
