@@ -26,7 +26,8 @@ import { babble, expectClose, noise } from '@dyad/testing';
 import { unzipSync, zipSync } from 'fflate';
 import { expect, test } from 'vitest';
 import { FIGURE } from '../../smplx/test/body-files.js';
-import { sampleVoices, workspace } from './run.js';
+import { residentWorkspace } from './resident-run.js';
+import { sampleVoices } from './run.js';
 
 const NAMES = ['one', 'three', 'two'];
 const QUICK = ['--resamples', '0'];
@@ -52,7 +53,7 @@ const voice = (seed, seconds = 4, rate = 24_000) =>
 
 /** Corpora `real`, `made` and `mixed`, whose agents have seeds from 10, 20 and 30, and partners from 0. */
 function corpora() {
-  const space = workspace();
+  const space = residentWorkspace();
   const write = (name, bytes) => {
     mkdirSync(dirname(space.path(name)), { recursive: true });
     writeFileSync(space.path(name), bytes);
@@ -68,14 +69,14 @@ function corpora() {
   return {
     ...space,
     write,
-    score: (...args) => JSON.parse(space.dyad('eval', ...args, '--json', ...QUICK)),
+    score: async (...args) => JSON.parse(await space.dyad('eval', ...args, '--json', ...QUICK)),
   };
 }
 
 const valuesOf = ({ scores }) => Object.values(scores).map(({ value }) => value);
 
-test('the scores of files at 30 fps are those of the same movement at 25', () => {
-  const { rows, parameters } = corpora().score('made', 'real', '--shuffled', 'mixed');
+test('the scores of files at 30 fps are those of the same movement at 25', async () => {
+  const { rows, parameters } = await corpora().score('made', 'real', '--shuffled', 'mixed');
   expect(rows.map(({ name }) => name)).toEqual(['GT', 'GT (Random)', 'made']);
   expect(parameters).toMatchObject({
     fps: 25,
@@ -109,17 +110,17 @@ test('the scores of files at 30 fps are those of the same movement at 25', () =>
   expect(rows[1].scores.pairedFd.value).toBeGreaterThan(1e-3);
 });
 
-test('several corpora give several rows, the same on any number of threads, in every format', () => {
+test('several corpora give several rows, the same on any number of threads, in every format', async () => {
   const { dyad, path } = corpora();
   const run = (...args) => dyad('eval', 'made', 'mixed', 'real', '--resamples', '4', ...args);
-  const table = run('--report', 'pages/report.html');
+  const table = await run('--report', 'pages/report.html');
   expect(table).toMatch(
     /FGD +Diversity +BeatAlign[^]*\nGT [^]*\nGT \(Random\)[^]*\nmade [^]*\nmixed [^]*mixed less made[^]*Skeleton: /,
   );
-  expect(run('--threads', '3')).toBe(table);
+  expect(await run('--threads', '3')).toBe(table);
   const cell = /\nmixed +(\d+\.\d+)/.exec(table)[1];
-  expect(run('--format', 'markdown')).toMatch(new RegExp(`\\| mixed +\\| +${cell} ±`));
-  expect(run('--format', 'latex')).toContain(`mixed & ${cell} $\\pm$`);
+  expect(await run('--format', 'markdown')).toMatch(new RegExp(`\\| mixed +\\| +${cell} ±`));
+  expect(await run('--format', 'latex')).toContain(`mixed & ${cell} $\\pm$`);
   expect(readFileSync(path('pages/report.html'), 'utf8')).toMatch(
     new RegExp(`<td>${cell} ±[^]*<svg`),
   );
@@ -127,22 +128,22 @@ test('several corpora give several rows, the same on any number of threads, in e
 
 test('other letter case, frame rates, sample rates and stray files change nothing', async () => {
   const { score, write, path } = corpora();
-  const clean = score('made', 'real').rows[2];
+  const clean = (await score('made', 'real')).rows[2];
   rmSync(path('made/one'), { recursive: true });
   write('made/ONE/B.GLB', await writeGlb(swinging(20, 4, 60)));
   write('real/two/b.wav', voice(2, 4, 48_000));
   for (const stray of ['made/.DS_Store', 'made/mean.npz', 'made/logs/run.txt', 'made/two/._b.npz'])
     write(stray, 'x');
-  const { rows, warnings } = score('made', 'real');
+  const { rows, warnings } = await score('made', 'real');
   expect(warnings.join()).not.toContain('Not scored');
   for (const name of ['fgd', 'pairedFd', 'velocityFgd', 'beatAlign']) {
     expectClose([rows[2].scores[name].value / clean.scores[name].value], [1], 0.02, name);
   }
 });
 
-test('flat folders of other people’s .npz files are matched by name, and the rest are listed', () => {
+test('flat folders of other people’s .npz files are matched by name, and the rest are listed', async () => {
   const { score, write, path } = corpora();
-  const expected = score('made', 'real').rows[2].scores;
+  const expected = (await score('made', 'real')).rows[2].scores;
   const unmarked = (file) =>
     zipSync(
       unzipSync(readFileSync(path(file)), { filter: ({ name }) => !name.startsWith('dyad') }),
@@ -154,7 +155,7 @@ test('flat folders of other people’s .npz files are matched by name, and the r
   });
   write('flat/extra.npz', 'x');
   write('truth/b.npz', 'x');
-  const { rows, warnings } = score('flat', 'truth');
+  const { rows, warnings } = await score('flat', 'truth');
   for (const name of ['fgd', 'diversity', 'beatAlign'])
     expectClose([rows[2].scores[name].value / expected[name].value], [1], 1e-9, name);
   expect(rows[2].scores.pairedFd).toEqual({ value: null, reason: "there is no partner's motion" });
@@ -166,7 +167,7 @@ test('flat folders of other people’s .npz files are matched by name, and the r
   );
 });
 
-test('poses of the body alone, of SMPL-H, or in a batch of one score alike, and an empty clip is named', () => {
+test('poses of the body alone, of SMPL-H, or in a batch of one score alike, and an empty clip is named', async () => {
   const { score, write, path } = corpora();
   const npy = (shape, values) => {
     const header =
@@ -196,9 +197,11 @@ test('poses of the body alone, of SMPL-H, or in a batch of one score alike, and 
   resave('two', [120, 156], 156);
   resave('three', [1, 120, 165], 165);
   write('theirs/videos/a.wav', 'x');
-  expect(score('theirs', 'real').rows[2].scores).toEqual(score('made', 'real').rows[2].scores);
+  expect((await score('theirs', 'real')).rows[2].scores).toEqual(
+    (await score('made', 'real')).rows[2].scores,
+  );
   resave('two', [0, 165], 165, 0);
-  expect(score('theirs', 'real').warnings).toContain('In 1 clip (two), no frame is valid.');
+  expect((await score('theirs', 'real')).warnings).toContain('In 1 clip (two), no frame is valid.');
 });
 
 test('every format and layout scores alike, and of two with one name the .npz is read', async () => {
@@ -207,27 +210,28 @@ test('every format and layout scores alike, and of two with one name the .npz is
   write('flat/three.vrma', await writeVrma(swinging(21)));
   write('flat/two.npz', writeNpz(swinging(22), { layout: 'amass-smplh' }));
   write('flat/two.bvh', 'passed over');
-  const [flat, made] = ['flat', 'made'].map((folder) => score(folder, 'real').rows[2].scores);
+  const scoresOf = async (folder) => (await score(folder, 'real')).rows[2].scores;
+  const [flat, made] = [await scoresOf('flat'), await scoresOf('made')];
   for (const name of ['fgd', 'pairedFd', 'velocityFgd', 'footSkating'])
     expectClose([flat[name].value / made[name].value], [1], 1e-3, name);
 });
 
-test('--body-model places the joints, on every thread', () => {
+test('--body-model places the joints, on every thread', async () => {
   const { score, write } = corpora();
   write('figure.npz', FIGURE);
-  const own = score('made', 'real');
-  const theirs = score('made', 'real', '--body-model', 'figure.npz', '--threads', '2');
+  const own = await score('made', 'real');
+  const theirs = await score('made', 'real', '--body-model', 'figure.npz', '--threads', '2');
   // The figure is our skeleton at nine tenths of its size, and FGD is an area.
   expectClose([theirs.rows[2].scores.fgd.value / own.rows[2].scores.fgd.value], [0.81], 1e-3);
   expect(theirs.parameters.skeleton).toContain('figure.npz');
 });
 
-test('invalid frames are masked, and only the time that clips share is scored', () => {
+test('invalid frames are masked, and only the time that clips share is scored', async () => {
   const { score, write } = corpora();
-  const expected = score('made', 'real', '--seconds', '2');
+  const expected = await score('made', 'real', '--seconds', '2');
   expect(expected.rows[0].counts.frames).toBe(150);
   NAMES.forEach((name, i) => write(`short/${name}/b.npz`, writeNpz(swinging(20 + i, 2))));
-  const short = score('short', 'real');
+  const short = await score('short', 'real');
   expectClose(valuesOf(short.rows[2]), valuesOf(expected.rows[2]), 1e-12);
   expect(short.warnings.join()).toContain('the motions differ in length');
 
@@ -237,40 +241,40 @@ test('invalid frames are masked, and only the time that clips share is scored', 
     lost.rotations.fill(0.5, 60 * POSE_SIZE);
     write(`lost/${name}/b.npz`, writeNpz(lost));
   });
-  const { scores } = score('lost', 'real').rows[2];
+  const { scores } = (await score('lost', 'real')).rows[2];
   for (const name of ['fgd', 'pairedFd', 'jerk', 'footSkating'])
     expectClose([scores[name].value], [expected.rows[2].scores[name].value], 1e-12);
 });
 
-test('a silent recording and one that is only a header leave BeatAlign undefined, with a warning', () => {
+test('a silent recording and one that is only a header leave BeatAlign undefined, with a warning', async () => {
   const { score, write } = corpora();
   write('real/one/b.wav', encodeWav([new Float32Array(96_000)]));
   write('real/two/b.wav', encodeWav([new Float32Array()]));
-  const { rows, warnings } = score('made', 'real');
+  const { rows, warnings } = await score('made', 'real');
   expect(rows[2].counts).toMatchObject({ clips: 3, beatClips: 1 });
   expect(warnings.join()).toMatch(/\(one\).*no onsets.*\(two\).*empty/);
-  expect(score('made/two', 'real/one').rows[1].scores.beatAlign.value).toBeNull();
+  expect((await score('made/two', 'real/one')).rows[1].scores.beatAlign.value).toBeNull();
 });
 
-test('mistakes get one line, from any thread, and leave no report', () => {
+test('mistakes get one line, from any thread, and leave no report', async () => {
   const { refusal, write, path } = corpora();
   write('other/x.npz', 'x');
   write('taken.html', 'mine');
-  expect(refusal('eval', 'made')).toContain('then the reference');
-  expect(refusal('eval', 'made', 'nowhere')).toContain('nowhere: There is no such');
-  expect(refusal('eval', 'other', 'real')).toContain('real has one, other has x');
-  expect(refusal('eval', 'made', 'mixed', 'real', '--shuffled', 'mixed')).toContain(
+  expect(await refusal('eval', 'made')).toContain('then the reference');
+  expect(await refusal('eval', 'made', 'nowhere')).toContain('nowhere: There is no such');
+  expect(await refusal('eval', 'other', 'real')).toContain('real has one, other has x');
+  expect(await refusal('eval', 'made', 'mixed', 'real', '--shuffled', 'mixed')).toContain(
     'once for each',
   );
-  expect(refusal('eval', 'made', 'real', '--report', 'taken.html')).toContain('--force');
-  expect(refusal('eval', 'made', 'real', '--report', 'real/one/b.npz', '--force')).toContain(
+  expect(await refusal('eval', 'made', 'real', '--report', 'taken.html')).toContain('--force');
+  expect(await refusal('eval', 'made', 'real', '--report', 'real/one/b.npz', '--force')).toContain(
     '.html',
   );
   write('made/three/b.npz', readFileSync(path('made/one/b.npz')).subarray(0, 999));
   for (const threads of ['1', '3']) {
-    expect(refusal('eval', 'made', 'real', '--threads', threads, '--report', 'new/r.html')).toMatch(
-      /three.b\.npz: .*cut short/,
-    );
+    expect(
+      await refusal('eval', 'made', 'real', '--threads', threads, '--report', 'new/r.html'),
+    ).toMatch(/three.b\.npz: .*cut short/);
   }
   expect(existsSync(path('new'))).toBe(false);
 });
@@ -287,10 +291,10 @@ test('animate makes a corpus’s inputs for eval: B alone, beside the true partn
   write('real/two/a.wav', encodeWav([a]));
   write('real/two/b.wav', encodeWav([b]));
 
-  expect(dyad('animate', 'real', '-o', 'true', '--partner', 'true')).toContain(
+  expect(await dyad('animate', 'real', '-o', 'true', '--partner', 'true')).toContain(
     'the first 20 s of 3 conversations',
   );
-  dyad('animate', 'real', '-o', 'shuffled', '--partner', 'Shuffled');
+  await dyad('animate', 'real', '-o', 'shuffled', '--partner', 'Shuffled');
   expect(readdirSync(path('true/one')).sort()).toEqual(['a.npz', 'a.wav', 'b.npz', 'b.wav']);
   const start = (file) => sliceMotion(motion(file), 0, 100).rotations;
   const alike = (one, other) => one.every((x, i) => Math.abs(x - other[i]) < 1e-4);
@@ -305,27 +309,36 @@ test('animate makes a corpus’s inputs for eval: B alone, beside the true partn
   const placed = motion('true/two/b.npz');
   expect(placed.pelvis[0] - toOwnFrame(placed).pelvis[0]).toBeCloseTo(2, 0.7);
 
-  const { rows, warnings } = score('true', 'real', '--shuffled', 'shuffled', '--seconds', '20');
+  const { rows, warnings } = await score(
+    'true',
+    'real',
+    '--shuffled',
+    'shuffled',
+    '--seconds',
+    '20',
+  );
   expect(rows[2].counts.frames).toBe(700);
   expect(rows[2].scores.deltaUser.value).toEqual(expect.any(Number));
   expect(warnings.join()).not.toMatch(/turned|differ/);
 });
 
-test('a conversation of a corpus moves the same alone, and unlike its copy; real files are safe', () => {
+test('a conversation of a corpus moves the same alone, and unlike its copy; real files are safe', async () => {
   const { dyad, refusal, motion, path } = corpora();
   cpSync(path('real/one'), path('real/copy'), { recursive: true });
-  dyad('animate', 'real', '-o', 'all', '--seconds', '2');
-  dyad('animate', 'real/one', '-o', 'alone', '--seconds', '2');
+  await dyad('animate', 'real', '-o', 'all', '--seconds', '2');
+  await dyad('animate', 'real/one', '-o', 'alone', '--seconds', '2');
   expect(motion('alone/one/a.npz')).toEqual(motion('all/one/a.npz'));
   expect(motion('all/copy/a.npz')).not.toEqual(motion('all/one/a.npz'));
 
-  expect(refusal('animate', 'real', '-o', 'all')).toContain('--force');
-  expect(refusal('animate', 'real', '-o', 'real', '--force')).toContain('is an input');
-  expect(refusal('animate', 'real', '-o', 'x', '--partner', 'a.npz')).toContain('--partner true');
-  expect(refusal('animate', 'real/one', '-o', 'x', '--partner', 'shuffled')).toContain(
+  expect(await refusal('animate', 'real', '-o', 'all')).toContain('--force');
+  expect(await refusal('animate', 'real', '-o', 'real', '--force')).toContain('is an input');
+  expect(await refusal('animate', 'real', '-o', 'x', '--partner', 'a.npz')).toContain(
+    '--partner true',
+  );
+  expect(await refusal('animate', 'real/one', '-o', 'x', '--partner', 'shuffled')).toContain(
     'two conversations',
   );
   writeFileSync(path('real/two/b.wav'), 'x');
-  expect(refusal('animate', 'real', '-o', 'x', '--seconds', '1')).toMatch(/two.b\.wav/);
+  expect(await refusal('animate', 'real', '-o', 'x', '--seconds', '1')).toMatch(/two.b\.wav/);
   expect(existsSync(path('x'))).toBe(false);
 });

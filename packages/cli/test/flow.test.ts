@@ -11,27 +11,30 @@ import {
   writeNpz,
 } from '@dyad/smplx';
 import { expect, test } from 'vitest';
-import { sampleVoices, workspace } from './run.js';
+import { residentWorkspace } from './resident-run.js';
+import { sampleVoices } from './run.js';
 
 const voices = await sampleVoices(2, 8);
+/** Enough to show that an option changes the motion, where how it looks does not matter. */
+const ROUGH = ['--steps', '2'];
 const range = (values) => Math.max(...values) - Math.min(...values);
 const speed = (motion) => angularVelocity(motion).reduce((sum, x) => sum + Math.abs(x), 0);
 const wristHeight = (motion, time) =>
   worldPose(motion, time * 30).positions[JOINT.right_wrist * 3 + 1];
 
 function withCall() {
-  const space = workspace();
+  const space = residentWorkspace();
   writeFileSync(space.path('call.wav'), encodeWav(voices));
-  const animate = (out, ...more) => {
-    space.dyad('animate', 'call.wav', '--model', 'flow', '-o', out, ...more);
+  const animate = async (out, ...more) => {
+    await space.dyad('animate', 'call.wav', '--model', 'flow', '-o', out, ...more);
     return { a: space.motion(`${out}/a.npz`), b: space.motion(`${out}/b.npz`) };
   };
   return { ...space, animate };
 }
 
-test('--model flow writes a conversation folder, and --steps, --guidance and --seed reach the model', () => {
+test('--model flow writes a conversation folder, and --steps, --guidance and --seed reach the model', async () => {
   const { animate, path } = withCall();
-  const plain = animate('plain');
+  const plain = await animate('plain');
   expect(readdirSync(path('plain')).sort()).toEqual([
     'a.npz',
     'a.wav',
@@ -42,39 +45,41 @@ test('--model flow writes a conversation folder, and --steps, --guidance and --s
   expect(readFileSync(path('plain/b.wav'))).toHaveLength(44 + 2 * voices[1].length);
   expect([plain.a.frames, plain.b.frames, plain.b.fps]).toEqual([180, 180, 30]);
   expect(
-    animate('same', '--steps', `${FLOW_PRESETS.starter.sampling.steps}`, '--guidance', '1.5'),
+    await animate('same', '--steps', `${FLOW_PRESETS.starter.sampling.steps}`, '--guidance', '1.5'),
   ).toEqual(plain);
+  const rough = await animate('rough', ...ROUGH);
+  expect(rough.b.rotations).not.toEqual(plain.b.rotations);
   for (const [option, value] of [
-    ['--steps', '3'],
     ['--guidance', '1'],
     ['--solver', 'midpoint'],
     ['--seed', '1'],
   ]) {
-    expect(animate(option.slice(2), option, value).b.rotations).not.toEqual(plain.b.rotations);
+    const { b } = await animate(option.slice(2), ...ROUGH, option, value);
+    expect(b.rotations).not.toEqual(rough.b.rotations);
   }
 });
 
-test('--expressivity is for both people, for one, or a curve', () => {
+test('--expressivity is for both people, for one, or a curve', async () => {
   const { animate } = withCall();
   const [calm, mixed] = [
-    animate('calm', '--expressivity', '0'),
-    animate('mixed', '--expressivity', 'B:1', '--expressivity', '0'),
+    await animate('calm', '--expressivity', '0'),
+    await animate('mixed', '--expressivity', 'B:1', '--expressivity', '0'),
   ];
   expect(mixed.a).toEqual(calm.a);
   expect(speed(mixed.b)).toBeGreaterThan(3 * speed(calm.b));
-  const rising = speed(animate('rising', '--expressivity', '1@0:04,0@1.5s').b);
-  expect(speed(animate('parts', '--expressivity', '1@4', '--expressivity', '0@1.5').b)).toBe(
-    rising,
-  );
+  const rising = speed((await animate('rising', '--expressivity', '1@0:04,0@1.5s')).b);
+  expect(
+    speed((await animate('parts', '--expressivity', '1@4', '--expressivity', '0@1.5')).b),
+  ).toBe(rising);
   expect(rising).toBeGreaterThan(speed(calm.b));
   expect(rising).toBeLessThan(speed(mixed.b));
 });
 
-test('--gesture takes a name or a motion file, for either person', () => {
+test('--gesture takes a name or a motion file, for either person', async () => {
   const { animate, path } = withCall();
   writeFileSync(path('my@wave.npz'), writeNpz(namedGesture('wave')));
   const still = ['--expressivity', '0'];
-  const named = animate(
+  const named = await animate(
     'named',
     ...still,
     '--gesture',
@@ -82,7 +87,7 @@ test('--gesture takes a name or a motion file, for either person', () => {
     '--gesture',
     'A: head shake@1',
   );
-  const filed = animate(
+  const filed = await animate(
     'filed',
     ...still,
     '--gesture',
@@ -99,10 +104,20 @@ test('--gesture takes a name or a motion file, for either person', () => {
   expect(range(yaws(filed))).toBeLessThan(0.15);
 });
 
-test('--partner is kept as A, and changes B', () => {
+test('--partner is kept as A, and changes B', async () => {
   const { animate } = withCall();
-  const [plain, other] = [animate('plain'), animate('other', '--seed', '1')];
-  const beside = animate('beside', '--partner', 'other/a.npz', '--expressivity', '0.5');
+  const [plain, other] = [
+    await animate('plain', ...ROUGH),
+    await animate('other', ...ROUGH, '--seed', '1'),
+  ];
+  const beside = await animate(
+    'beside',
+    ...ROUGH,
+    '--partner',
+    'other/a.npz',
+    '--expressivity',
+    '0.5',
+  );
   expect(speed(beside.a) / speed(other.a)).toBeCloseTo(1, 3);
   expect(beside.b.rotations).not.toEqual(plain.b.rotations);
 });
@@ -124,9 +139,11 @@ test.for([
   [['--model', 'dyaplex', '--expressivity', '1'], '--expressivity is for a flow model'],
   [['--model', 'dyaplex', '--steps', '4'], '--steps is for a flow model'],
   [['--model', 'dyaplex', '--gesture', 'b:nod@1'], '--gesture is for a flow model'],
-])('%j is refused, and nothing is written', ([more, cause]) => {
+])('%j is refused, and nothing is written', async ([more, cause]) => {
   const { refusal, path } = withCall();
-  expect(refusal('animate', 'call.wav', '-o', 'out', '--model', 'flow', ...more)).toContain(cause);
+  expect(await refusal('animate', 'call.wav', '-o', 'out', '--model', 'flow', ...more)).toContain(
+    cause,
+  );
   expect(existsSync(path('out'))).toBe(false);
 });
 
@@ -170,9 +187,9 @@ function withCorpus() {
     writeFileSync(space.path(name), JSON.stringify({ ...TINY, conditions: picked, ...more }));
     return ['--config', name];
   };
-  const train = (model, out, steps, ...more) =>
-    space
-      .dyad(
+  const train = async (model, out, steps, ...more) =>
+    (
+      await space.dyad(
         'train',
         model,
         'corpus',
@@ -187,6 +204,7 @@ function withCorpus() {
         '--json',
         ...more,
       )
+    )
       .trim()
       .split('\n')
       .map((line) => JSON.parse(line));
@@ -198,7 +216,7 @@ function withCorpus() {
   };
 }
 
-test('dyad train flow lowers the held-out loss, fits thresholds, resumes and fine-tunes', () => {
+test('dyad train flow lowers the held-out loss, fits thresholds, resumes and fine-tunes', async () => {
   const { configure, train, checkpoint, animate, path, refusal } = withCorpus();
   mkdirSync(path('drills'));
   writeFileSync(path('drills/WAVE.NPZ'), writeNpz(namedGesture('wave')));
@@ -209,41 +227,46 @@ test('dyad train flow lowers the held-out loss, fits thresholds, resumes and fin
     '--report-every',
     '10',
   ];
-  const reports = train('flow', 'model', 60, ...settings);
+  const reports = await train('flow', 'model', 60, ...settings);
   expect(reports.at(-1).heldOutLoss).toBeLessThan(0.7 * reports[0].heldOutLoss);
   expect(checkpoint('model').config.conditions.arms.thresholds[0]).toHaveLength(7);
-  expect(train('flow', 'model', 70, ...settings, '--resume').map(({ step }) => step)).toEqual([70]);
   expect(
-    animate('out', '--model', 'model', '--expressivity', '1', '--gesture', 'b:nod@1').b.frames,
+    (await train('flow', 'model', 70, ...settings, '--resume')).map(({ step }) => step),
+  ).toEqual([70]);
+  expect(
+    (await animate('out', '--model', 'model', '--expressivity', '1', '--gesture', 'b:nod@1')).b
+      .frames,
   ).toBe(180);
 
-  const tune = (out, weights) => {
+  const tune = async (out, weights) => {
     writeFileSync(path('weights.json'), JSON.stringify(weights));
-    return train(
-      'flow',
-      out,
-      3,
-      '--from',
-      'model',
-      '--weights',
-      'weights.json',
-      '--held-out',
-      'corpus/2',
+    return (
+      await train(
+        'flow',
+        out,
+        3,
+        '--from',
+        'model',
+        '--weights',
+        'weights.json',
+        '--held-out',
+        'corpus/2',
+      )
     )[0];
   };
-  const [one, two] = [tune('one', { 0: 0 }), tune('two', { 1: 0 })];
+  const [one, two] = [await tune('one', { 0: 0 }), await tune('two', { 1: 0 })];
   expect(one.heldOutLoss).toBeLessThan(reports[0].heldOutLoss);
   expect(one.loss).not.toBe(two.loss);
   writeFileSync(path('weights.json'), '{ "9": 1 }');
-  expect(refusal('train', 'flow', 'corpus', '-o', 'x', '--weights', 'weights.json')).toContain(
-    'is named "9"',
-  );
-  expect(refusal('train', 'flow', 'corpus', '-o', 'model', '--from', 'model', '--force')).toContain(
-    'is an input',
-  );
+  expect(
+    await refusal('train', 'flow', 'corpus', '-o', 'x', '--weights', 'weights.json'),
+  ).toContain('is named "9"');
+  expect(
+    await refusal('train', 'flow', 'corpus', '-o', 'model', '--from', 'model', '--force'),
+  ).toContain('is an input');
 });
 
-test('a flow model learns the same from shards as from the corpus', () => {
+test('a flow model learns the same from shards as from the corpus', async () => {
   const { configure, train, dyad, refusal, path } = withCorpus();
   mkdirSync(path('drills'));
   writeFileSync(path('drills/wave.npz'), writeNpz(namedGesture('wave')));
@@ -254,69 +277,85 @@ test('a flow model learns the same from shards as from the corpus', () => {
     'drills',
   ];
   const split = ['--held-out', 'corpus/2'];
-  train('flow', 'direct', 3, ...model, ...split, '--weights', 'weights.json');
-  dyad('data', 'prepare', 'corpus', '-o', 'ready', '--model', 'flow', ...model, ...split);
+  await train('flow', 'direct', 3, ...model, ...split, '--weights', 'weights.json');
+  await dyad('data', 'prepare', 'corpus', '-o', 'ready', '--model', 'flow', ...model, ...split);
   const options = ['--steps', '3', '--batch', '4', '--learning-rate', '0.01', '--recompute'];
-  dyad('train', 'flow', 'ready', '-o', 'stored', ...options, '--weights', 'weights.json');
+  await dyad('train', 'flow', 'ready', '-o', 'stored', ...options, '--weights', 'weights.json');
   expect(readFileSync(path('stored')).equals(readFileSync(path('direct')))).toBe(true);
-  expect(refusal('train', 'flow', 'ready', '-o', 'x', '--from', 'flow')).toContain(
+  expect(await refusal('train', 'flow', 'ready', '-o', 'x', '--from', 'flow')).toContain(
     'from the model to fine-tune',
   );
 });
 
-test('a cascade and an adapter are trained and played from the command line', () => {
+test('a cascade and an adapter are trained and played from the command line', async () => {
   const { configure, train, checkpoint, animate, path, refusal } = withCorpus();
   const face = { width: 4, headRotation: 1 };
-  train(
+  await train(
     'flow',
     'face',
     2,
     ...configure('face.json', ['speech', 'arousal'], { face, generates: ['face'] }),
   );
-  train(
+  await train(
     'flow',
     'body',
     2,
     ...configure('body.json', ['speech', 'headRotation', 'gesture'], { face }),
   );
-  train('adapter', 'adapter', 30, '--predicts', 'Arousal, gestures', '--rate', '1');
+  await train('adapter', 'adapter', 30, '--predicts', 'Arousal, gestures', '--rate', '1');
   expect(checkpoint('adapter').config).toMatchObject({ rate: 1, arousal: 12, gestures: ['hello'] });
 
   const cascade = ['--model', 'face', '--cascade', 'body'];
   const refused = (...more) => refusal('animate', 'call.wav', '-o', 'no', ...more);
-  expect(refused('--model', 'face')).toContain('generates only a face');
-  expect(refused(...cascade, '--adapter', 'adapter')).toContain('"hello", which has no motion');
+  expect(await refused('--model', 'face')).toContain('generates only a face');
+  expect(await refused(...cascade, '--adapter', 'adapter')).toContain(
+    '"hello", which has no motion',
+  );
   mkdirSync(path('words'));
   writeFileSync(path('words/Hello.npz'), writeNpz(namedGesture('wave')));
   writeFileSync(path('words/hello.bvh'), 'an export, which the .npz goes before');
   const adapter = ['--adapter', 'adapter', '--vocabulary', 'words'];
-  expect(refused('--model', 'flow', ...adapter)).toContain('not trained with arousal');
-  const [free, adapted] = [animate('free', ...cascade), animate('adapted', ...cascade, ...adapter)];
+  expect(await refused('--model', 'flow', ...adapter)).toContain('not trained with arousal');
+  const [free, adapted] = [
+    await animate('free', ...cascade),
+    await animate('adapted', ...cascade, ...adapter),
+  ];
   expect(adapted.b.face.width).toBe(4);
   expect(adapted.b.face).not.toEqual(free.b.face);
   expect(adapted.b.rotations).not.toEqual(free.b.rotations);
 });
 
-test('training names what the corpus or the options lack', () => {
+test('training names what the corpus or the options lack', async () => {
   const { refusal, path } = withCorpus();
   const refused = (...more) => refusal('train', 'flow', 'corpus', '-o', 'x', ...more);
-  expect(refused('--conditions', 'speech,valence')).toContain('"valence"');
-  expect(refused('--conditions', 'speech,mood')).toContain('no condition "mood"');
-  expect(refused('--conditions', 'gestureCodes')).toContain('pass --codec');
-  expect(refused('--preset', 'paper', '--speech-tower', 'prosody')).toContain(
+  expect(await refused('--conditions', 'speech,valence')).toContain('"valence"');
+  expect(await refused('--conditions', 'speech,mood')).toContain('no condition "mood"');
+  expect(await refused('--conditions', 'gestureCodes')).toContain('pass --codec');
+  expect(await refused('--preset', 'paper', '--speech-tower', 'prosody')).toContain(
     'needs 137 "face" values a frame, and A has 4',
   );
-  expect(refusal('train', 'adapter', 'corpus', '-o', 'x', '--predicts', 'valence')).toContain(
+  expect(await refusal('train', 'adapter', 'corpus', '-o', 'x', '--predicts', 'valence')).toContain(
     'gives valence',
   );
-  expect(refusal('data', 'prepare', 'corpus', '-o', 'x', '--conditions', 'speech')).toContain(
+  expect(await refusal('data', 'prepare', 'corpus', '-o', 'x', '--conditions', 'speech')).toContain(
     'add --model flow',
   );
   expect(existsSync(path('x'))).toBe(false);
 });
 
-test('a flow model animates a corpus for the evaluation', () => {
+test('a flow model animates a corpus for the evaluation', async () => {
   const { path, dyad } = withCorpus();
-  dyad('animate', 'corpus', '--model', 'flow', '--partner', 'true', '--seconds', '2', '-o', 'made');
+  await dyad(
+    'animate',
+    'corpus',
+    '--model',
+    'flow',
+    '--partner',
+    'true',
+    '--seconds',
+    '2',
+    '-o',
+    'made',
+  );
   expect(readdirSync(path('made'))).toEqual(['0', '1', '2']);
 });

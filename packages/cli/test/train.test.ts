@@ -16,7 +16,8 @@ import { axisAngleToQuat, createMotion, JOINT, writeNpz } from '@dyad/smplx';
 import { expect, test } from 'vitest';
 import { formatLog, parseLog } from '../src/training/log.js';
 import { plotLosses } from '../src/training/plot.js';
-import { BIN, sampleVoices, workspace } from './run.js';
+import { residentWorkspace } from './resident-run.js';
+import { BIN, sampleVoices } from './run.js';
 
 const KILLER = new URL('killer.js', import.meta.url).href;
 /** Ends standard error with the process's peak memory, in bytes. */
@@ -44,7 +45,7 @@ const CONFIG = {
 
 /** Three conversations of people who wave a forearm, each at their own phase. */
 function withCorpus() {
-  const space = workspace();
+  const space = residentWorkspace();
   for (let index = 0; index < 3; index++) {
     mkdirSync(space.path(`corpus/${index}`), { recursive: true });
     for (const [speaker, who] of ['a', 'b'].entries()) {
@@ -68,20 +69,19 @@ function withCorpus() {
     '0.01',
     '--json',
   ];
-  const train = (model, out, steps, ...more) =>
-    space
-      .dyad('train', model, ...settings, '-o', out, '--steps', `${steps}`, ...more)
+  const train = async (model, out, steps, ...more) =>
+    (await space.dyad('train', model, ...settings, '-o', out, '--steps', `${steps}`, ...more))
       .trim()
       .split('\n')
       .map((line) => JSON.parse(line));
   return { ...space, settings, train };
 }
 
-test('codec and tower both learn, and the result animates', () => {
+test('codec and tower both learn, and the result animates', async () => {
   const { dyad, train, path, motion } = withCorpus();
-  const codec = train('codec', 'codec.safetensors', 150, '--report-every', '10');
+  const codec = await train('codec', 'codec.safetensors', 150, '--report-every', '10');
   expect(codec.at(-1).heldOutLoss).toBeLessThan(codec[0].heldOutLoss / 4);
-  const tower = train('dyaplex', 'model.safetensors', 200, '--codec', 'codec.safetensors');
+  const tower = await train('dyaplex', 'model.safetensors', 200, '--codec', 'codec.safetensors');
   expect(tower.map(({ step }) => step)).toEqual([100, 200]);
   expect(tower[1].heldOutLoss).toBeLessThan(0.75 * Math.log(16));
 
@@ -91,7 +91,7 @@ test('codec and tower both learn, and the result animates', () => {
     config: CONFIG,
     data: '2 conversations of "corpus"',
   });
-  dyad('animate', 'corpus/0/a.wav', '-o', 'out', '--model', 'model.safetensors');
+  await dyad('animate', 'corpus/0/a.wav', '-o', 'out', '--model', 'model.safetensors');
   const bends = motion('out/b.npz').rotations.filter(
     (_, i) => i % 220 === JOINT.left_elbow * 4 + 1,
   );
@@ -100,10 +100,10 @@ test('codec and tower both learn, and the result animates', () => {
 
 const FILES = ['safetensors', 'state.safetensors', 'log.jsonl', 'loss.svg'];
 
-test('a run that is killed in any of its writes resumes to the very same files', () => {
+test('a run that is killed in any of its writes resumes to the very same files', async () => {
   const { dyad, train, settings, path } = withCorpus();
   const run = ['--report-every', '4', '--micro-batch', '3', '--schedule', 'cosine'];
-  const printed = train('codec', 'straight/c.safetensors', 12, ...run);
+  const printed = await train('codec', 'straight/c.safetensors', 12, ...run);
   const args = [
     'train',
     'codec',
@@ -123,7 +123,7 @@ test('a run that is killed in any of its writes resumes to the very same files',
     });
     expect(signal).toBe('SIGKILL');
   }
-  expect(dyad(...args)).toBe('');
+  expect(await dyad(...args)).toBe('');
   expect(readdirSync(path('cut'))).toEqual(FILES.map((ending) => `c.${ending}`).sort());
   for (const name of readdirSync(path('cut')))
     expect(readFileSync(path('cut', name)).equals(readFileSync(path('straight', name))), name).toBe(
@@ -136,7 +136,7 @@ test('a run that is killed in any of its writes resumes to the very same files',
   );
 
   writeFileSync(path('c.log.jsonl'), `\ufeff${lines.join('\r\n')}\r\n\r\n`);
-  dyad('train', 'plot', 'c.log.jsonl');
+  await dyad('train', 'plot', 'c.log.jsonl');
   expect(readFileSync(path('c.loss.svg'), 'utf8')).toBe(
     readFileSync(path('cut/c.loss.svg'), 'utf8').replace('c.safetensors', 'c'),
   );
@@ -162,12 +162,12 @@ test('a damaged log is plotted or refused in one line', () => {
   for (const plot of plots) expect(plot).toMatch(/^<svg(?![^]*(NaN|Infinity))/);
 });
 
-test('a changed corpus is not resumed, and a diverging run keeps its last good checkpoint', () => {
+test('a changed corpus is not resumed, and a diverging run keeps its last good checkpoint', async () => {
   const { train, refusal, settings, path } = withCorpus();
-  train('codec', 'c', 2);
+  await train('codec', 'c', 2);
   const run = ['--codec', 'c', '--report-every', '1'];
   // At this rate, weight decay multiplies the matrices by -99 in each step.
-  const message = refusal(
+  const message = await refusal(
     'train',
     'dyaplex',
     ...settings,
@@ -190,9 +190,9 @@ test('a changed corpus is not resumed, and a diverging run keeps its last good c
   expect(Object.values(tensors).every(({ data }) => data.every(Number.isFinite))).toBe(true);
 
   copyFileSync(path('corpus/0/a.npz'), path('corpus/1/a.npz'));
-  expect(refusal('train', 'codec', ...settings, '-o', 'c', '--steps', '4', '--resume')).toMatch(
-    /another corpus/,
-  );
+  expect(
+    await refusal('train', 'codec', ...settings, '-o', 'c', '--steps', '4', '--resume'),
+  ).toMatch(/another corpus/);
 });
 
 /** Lengthens the first training shard and its tokens `times` over, and lists `copies` links to each. */
@@ -221,7 +221,7 @@ function inflate(folder, times, copies) {
   }
 }
 
-test('shards give the weights that the corpus gives, in memory that does not grow with them', () => {
+test('shards give the weights that the corpus gives, in memory that does not grow with them', async () => {
   const { dyad, train, refusal, path } = withCorpus();
   const options = ['--batch', '4', '--learning-rate', '0.01', '--steps', '3'];
   const expectSame = (one, other) =>
@@ -235,12 +235,32 @@ test('shards give the weights that the corpus gives, in memory that does not gro
     expect(status, stderr).toBe(0);
     return Number(stderr.trim().split('\n').at(-1));
   };
-  train('codec', 'codec', 3);
-  train('dyaplex', 'tower', 3, '--codec', 'codec');
-  dyad('data', 'prepare', 'corpus', '-o', 'ready', '--config', 'tiny.json', '--codec', 'codec');
+  await train('codec', 'codec', 3);
+  await train('dyaplex', 'tower', 3, '--codec', 'codec');
+  await dyad(
+    'data',
+    'prepare',
+    'corpus',
+    '-o',
+    'ready',
+    '--config',
+    'tiny.json',
+    '--codec',
+    'codec',
+  );
   const flow = { ...FLOW_PRESETS.starter, layers: 1, width: 16, heads: 2, hidden: 16 };
   writeFileSync(path('flow.json'), JSON.stringify(flow));
-  dyad('data', 'prepare', 'corpus', '-o', 'ready-flow', '--model', 'flow', '--config', 'flow.json');
+  await dyad(
+    'data',
+    'prepare',
+    'corpus',
+    '-o',
+    'ready-flow',
+    '--model',
+    'flow',
+    '--config',
+    'flow.json',
+  );
   const runs = {
     codec: ['ready'],
     dyaplex: ['ready', '--codec', 'codec'],
@@ -251,7 +271,7 @@ test('shards give the weights that the corpus gives, in memory that does not gro
   const small = peaks('small');
   expectSame('codec', 'small-codec');
   expectSame('tower', 'small-dyaplex');
-  expect(refusal('train', 'flow', 'ready', '-o', 'x')).toMatch(/prepared for dyaplex/);
+  expect(await refusal('train', 'flow', 'ready', '-o', 'x')).toMatch(/prepared for dyaplex/);
 
   // Of all that a trainer reads, the tower's speech is the least: it comes to 290 MB.
   for (const folder of ['ready', 'ready-flow']) inflate(path(folder), 30, 500);
@@ -259,68 +279,80 @@ test('shards give the weights that the corpus gives, in memory that does not gro
     expect(peak - small[i], Object.keys(runs)[i]).toBeLessThan(100e6);
 });
 
-test('--decoding chooses the tower, and a run resumes only with the one it began with', () => {
+test('--decoding chooses the tower, and a run resumes only with the one it began with', async () => {
   const { train, refusal, settings, path } = withCorpus();
-  train('codec', 'codec', 2);
+  await train('codec', 'codec', 2);
   const decodedBy = (kind) => ['--codec', 'codec', '--resume', '--decoding', kind];
   const hasDepth = (name) =>
     'tower.depth.norm.weight' in decodeCheckpoint(readFileSync(path(name))).tensors;
 
-  train('dyaplex', 'old', 1, '--codec', 'codec');
-  expect(refusal('train', 'dyaplex', ...settings, '-o', 'old', ...decodedBy('depth'))).toMatch(
-    /tower\.decoding was not given and is now "depth"/,
-  );
-  expect(train('dyaplex', 'old', 2, ...decodedBy('flat')).at(-1).step).toBe(2);
-  train('dyaplex', 'new', 1, ...decodedBy('depth'));
+  await train('dyaplex', 'old', 1, '--codec', 'codec');
+  expect(
+    await refusal('train', 'dyaplex', ...settings, '-o', 'old', ...decodedBy('depth')),
+  ).toMatch(/tower\.decoding was not given and is now "depth"/);
+  expect((await train('dyaplex', 'old', 2, ...decodedBy('flat'))).at(-1).step).toBe(2);
+  await train('dyaplex', 'new', 1, ...decodedBy('depth'));
   expect(['old', 'new'].map(hasDepth)).toEqual([false, true]);
 });
 
-test('ablations reach the checkpoint, and mistakes are named', () => {
+test('ablations reach the checkpoint, and mistakes are named', async () => {
   const { train, refusal, settings, path } = withCorpus();
-  train('codec', 'one.safetensors', 2);
-  train('codec', 'two.safetensors', 2, '--seed', '1');
-  train('dyaplex', 'm.safetensors', 2, '--codec', 'one.safetensors', '--without', 'cross-rope');
+  await train('codec', 'one.safetensors', 2);
+  await train('codec', 'two.safetensors', 2, '--seed', '1');
+  await train(
+    'dyaplex',
+    'm.safetensors',
+    2,
+    '--codec',
+    'one.safetensors',
+    '--without',
+    'cross-rope',
+  );
   expect(decodeCheckpoint(readFileSync(path('m.safetensors'))).config.tower.crossRope).toBe(false);
 
   const again = (...more) =>
     refusal('train', 'dyaplex', ...settings, '-o', 'm.safetensors', ...more);
-  expect(again('--codec', 'one.safetensors')).toMatch(/exists; pass --resume/);
-  expect(again('--codec', 'one.safetensors', '--resume')).toMatch(
+  expect(await again('--codec', 'one.safetensors')).toMatch(/exists; pass --resume/);
+  expect(await again('--codec', 'one.safetensors', '--resume')).toMatch(
     /another configuration: tower.crossRope/,
   );
-  expect(again('--codec', 'two.safetensors', '--resume', '--without', 'cross-rope')).toMatch(
+  expect(await again('--codec', 'two.safetensors', '--resume', '--without', 'cross-rope')).toMatch(
     /another codec/,
   );
-  expect(refusal('train', 'dyaplex', ...settings, '-o', 'n', '--codec', 'm.safetensors')).toMatch(
-    /m\.safetensors: .*"dyaplex"/,
-  );
-  expect(again('--codec', 'one.safetensors', '--force', '--frames', '500')).toMatch(
+  expect(
+    await refusal('train', 'dyaplex', ...settings, '-o', 'n', '--codec', 'm.safetensors'),
+  ).toMatch(/m\.safetensors: .*"dyaplex"/);
+  expect(await again('--codec', 'one.safetensors', '--force', '--frames', '500')).toMatch(
     /500 valid frames/,
   );
   const other = (...more) =>
     refusal('train', 'dyaplex', 'corpus', '--codec', 'one.safetensors', ...more);
-  expect(other('-o', 'one.safetensors', '--force')).toMatch(/is an input/);
-  expect(other('-o', 'x')).toMatch(/other parts/);
-  expect(other('-o', 'new/')).toMatch(/is a folder/);
-  expect(other('-o', 'tiny.json/x')).toMatch(/file is in the way/);
-  expect(other('-o', 'x', '--held-out', './corpus/')).toMatch(/Every conversation is held out/);
+  expect(await other('-o', 'one.safetensors', '--force')).toMatch(/is an input/);
+  expect(await other('-o', 'x')).toMatch(/other parts/);
+  expect(await other('-o', 'new/')).toMatch(/is a folder/);
+  expect(await other('-o', 'tiny.json/x')).toMatch(/file is in the way/);
+  expect(await other('-o', 'x', '--held-out', './corpus/')).toMatch(
+    /Every conversation is held out/,
+  );
   const diverging = ['-o', 'x', '--learning-rate', '1e30', '--report-every', '1'];
-  expect(refusal('train', 'codec', ...settings, ...diverging)).toMatch(/learning rate|finite/);
+  expect(await refusal('train', 'codec', ...settings, ...diverging)).toMatch(
+    /learning rate|finite/,
+  );
   expect(readdirSync(path())).not.toContain('x');
-  expect(refusal('train', 'codec', 'corpus/0', '-o', 'x')).toMatch(/none to hold out/);
-  expect(refusal('train', 'codec', 'corpus', '-o', 'x', '--steps', '0')).toMatch(/above 0/);
-  expect(refusal('train', 'codec', 'corpus', '-o', 'tiny.json', '--resume')).toMatch(
+  expect(await refusal('train', 'codec', 'corpus/0', '-o', 'x')).toMatch(/none to hold out/);
+  expect(await refusal('train', 'codec', 'corpus', '-o', 'x', '--steps', '0')).toMatch(/above 0/);
+  expect(await refusal('train', 'codec', 'corpus', '-o', 'tiny.json', '--resume')).toMatch(
     /no tiny\.json\.state\.safetensors to go on from/,
   );
 });
 
-test('data prepare writes aligned examples, and no manifest if a conversation is broken', () => {
+test('data prepare writes aligned examples, and no manifest if a conversation is broken', async () => {
   const { dyad, refusal, path } = withCorpus();
   const { training, heldOut } = JSON.parse(
-    dyad('data', 'prepare', 'corpus', '-o', 'ready', '--json'),
+    await dyad('data', 'prepare', 'corpus', '-o', 'ready', '--json'),
   );
   expect([training, heldOut]).toEqual([2, 1]);
-  dyad('data', 'prepare', 'corpus', '--held-out', 'corpus/1', '-o', 'named');
+  await dyad('data', 'prepare', 'corpus', '--held-out', 'corpus/1', '-o', 'named');
   expect(readdirSync(path('named/training'))).toEqual(['0.safetensors', '2.safetensors']);
   const [name] = readdirSync(path('ready/training'));
   const { tensors } = decodeCheckpoint(readFileSync(path('ready/training', name)), 'example');
@@ -333,6 +365,6 @@ test('data prepare writes aligned examples, and no manifest if a conversation is
   expect([...tensors.talking.data.subarray(0, 40)].filter(Boolean).length).toBeGreaterThan(12);
 
   writeFileSync(path('corpus/2/b.wav'), '');
-  expect(refusal('data', 'prepare', 'corpus', '-o', 'broken')).toMatch(/b\.wav/);
+  expect(await refusal('data', 'prepare', 'corpus', '-o', 'broken')).toMatch(/b\.wav/);
   expect(readdirSync(path('broken'))).not.toContain('manifest.json');
 });
