@@ -22,6 +22,10 @@ import {
   wander,
 } from './planted.js';
 
+// Time goes by the crop, and half of the usual batch learns a correlation with room to spare.
+const QUICK = { ...TRAINING, batch: 4 };
+const learnQuickly = (config, converse, more) => learn(config, converse, { ...QUICK, ...more });
+
 const play = (models, conversation, options = {}) =>
   animateFlow(models, voicesOf(conversation), { speech: tower, fps: FPS, ...options });
 
@@ -43,7 +47,7 @@ test.for([
   ['cross-attention', [attended], {}],
   ['windowed cross-attention', [attended], { crossReach: 1 }],
 ])('dyadic speech, with %s, moves both people by both voices', async ([, conditions, more]) => {
-  const model = await learn(tinyConfig(conditions, more), listening, { steps: 400 });
+  const model = await learnQuickly(tinyConfig(conditions, more), listening);
   const [real, other] = unseen(listening);
   const [made, shuffled] = [await play(model, real), await play(model, other)];
   for (const who of ['a', 'b']) {
@@ -55,7 +59,7 @@ test.for([
 test.for(['ownSpeech', 'ownSpeechTokens'])(
   'monadic speech, as %s, hears one voice alone',
   async (name) => {
-    const model = await learn(tinyConfig([name]), listening);
+    const model = await learnQuickly(tinyConfig([name]), listening);
     const [real, other] = unseen(listening);
     const { b } = await play(model, real);
     expectLearned(elbowOf(real.b.motion), elbowOf(b), elbowOf((await play(model, other)).b));
@@ -74,7 +78,7 @@ test.for([
     );
     return { a, b };
   };
-  const model = await learn(
+  const model = await learnQuickly(
     tinyConfig(['speech', name], { generates: ['face', 'body'] }),
     watching,
     { steps: 400 },
@@ -97,6 +101,15 @@ const aligned = twoOf((random) => {
   });
 });
 
+/** Two cascades begin with the same stage. */
+const trained = {};
+const learnStage = ([generates, ...more]) =>
+  (trained[`${generates} from ${more}`] ??= learnQuickly(
+    tinyConfig(['speech', ...more], { generates }),
+    aligned,
+    { steps: 400 },
+  ));
+
 test.for([
   ['a joint model', [[['face', 'body']]], true],
   ['Face2Body on the full code', [[['face']], [['body'], 'face']], true],
@@ -104,11 +117,7 @@ test.for([
   ['Body2Face', [[['body']], [['face'], 'body']], true],
 ])('%s keeps face and body together', async ([, stages, sharesElbow]) => {
   const models = [];
-  for (const [generates, ...more] of stages) {
-    models.push(
-      await learn(tinyConfig(['speech', ...more], { generates }), aligned, { steps: 400 }),
-    );
-  }
+  for (const stage of stages) models.push(await learnStage(stage));
   const [real, other] = unseen(aligned);
   const [made, shuffled] = [
     (await play(models, real)).b,
@@ -130,7 +139,7 @@ test('a second stage with weights follows the people who are rewarded', async ()
   };
   const config = tinyConfig(['ownSpeech']);
   const corpus = await examplesOf(config, contrary);
-  const first = await trainFlow(device, config, corpus, TRAINING);
+  const first = await trainFlow(device, config, corpus, QUICK);
   const before = await first.saveState();
   const [real] = unseen(contrary);
   const fit = async (model) =>
@@ -148,7 +157,7 @@ test('a second stage with weights follows the people who are rewarded', async ()
       device,
       first,
       { ...corpus, training },
-      { ...TRAINING, steps: 120 },
+      { ...QUICK, steps: 120 },
     );
     expect(sign * (await fit(second))).toBeGreaterThan(0.8);
   }

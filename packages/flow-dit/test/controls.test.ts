@@ -39,6 +39,10 @@ import {
   wander,
 } from './planted.js';
 
+// Time goes by the crop, and half of the usual batch learns a correlation with room to spare.
+const QUICK = { ...TRAINING, batch: 4 };
+const learnQuickly = (config, converse, more) => learn(config, converse, { ...QUICK, ...more });
+
 const direct = async (model, conversation, b) =>
   (await animateFlow(model, voicesOf(conversation), { speech: tower, fps: FPS, b })).b;
 
@@ -51,7 +55,7 @@ const feeling = twoOf((random) => {
     curves: { arousal: curveOf(arousal), valence: curveOf(valence) },
   });
 });
-const emotional = learn(tinyConfig(['arousal', 'valence']), feeling);
+const emotional = learnQuickly(tinyConfig(['arousal', 'valence']), feeling);
 
 test('arousal and valence are followed as curves and as constants', async () => {
   const [model, [real, other]] = [await emotional, unseen(feeling)];
@@ -73,7 +77,7 @@ test("a condition of one's own needs only a curve in the corpus", async () => {
     const elbow = wander(random);
     return performer({ elbow, curves: { target: curveOf((time) => 40 * elbow(time) + 100) } });
   });
-  const model = await learn(
+  const model = await learnQuickly(
     tinyConfig([{ target: { kind: 'values', width: 1, dropout: 0.2 } }]),
     pointing,
   );
@@ -97,7 +101,9 @@ test.for([
     return performer({ voice, curves, head: move, elbow: move, face: [move] });
   });
   const generates = [name === 'head' || name === 'arms' ? 'body' : 'face'];
-  const model = await learn(tinyConfig(['ownSpeech', name], { generates }), lively, { steps: 900 });
+  const model = await learnQuickly(tinyConfig(['ownSpeech', name], { generates }), lively, {
+    steps: 900,
+  });
   const [real] = unseen(lively);
   const travel = async (direction) => {
     const values = read(await direct(model, real, direction));
@@ -200,14 +206,14 @@ test('a gesture is followed as codes, whose codec travels in the checkpoint', as
     device,
     sizes,
     { training: clips, heldOut: clips },
-    { ...TRAINING, steps: 100, frames: 8 },
+    { ...QUICK, steps: 100, frames: 8 },
   );
   const gestureCodes = { ...usualConditions({ codec: sizes }).gestureCodes, dim: 8, dropout: 0.2 };
   const config = tinyConfig(['ownSpeech', { gestureCodes }], { codec: sizes });
   let file;
   const onReport = ({ checkpoint }) => (file = checkpoint);
   await trainFlow(device, config, await examplesOf(config, fidgeting, { codec }), {
-    ...TRAINING,
+    ...QUICK,
     steps: 400,
     onReport,
   });
