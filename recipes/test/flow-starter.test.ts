@@ -22,7 +22,10 @@ test('the weights are the starter preset, and say where they came from', () => {
   expect(model.data).toContain('rehearsal corpus');
 });
 
-testLifelike((voices) => animateFlow(model, voices));
+let wholeSample;
+const animateSample = () => (wholeSample ??= animateFlow(model, { a: left, b: right }));
+
+testLifelike((voices) => animateFlow(model, voices), animateSample);
 
 test('head and arms move more at each level of expressivity, from nearly still', async () => {
   const levels = [];
@@ -73,9 +76,9 @@ test('the hand is on its way up before a wave is due', async () => {
 });
 
 test('acceleration where windows overlap is like that elsewhere', async () => {
-  const people = [];
+  const people = Object.values(await animateSample());
   // Each start moves the speech against the windows.
-  for (const start of [0, 24_000, 48_000]) {
+  for (const start of [24_000, 48_000]) {
     people.push(
       ...Object.values(
         await animateFlow(model, { a: left.subarray(start), b: right.subarray(start) }),

@@ -25,9 +25,9 @@ function expectLifelike(motion, speech) {
   expect(handClearance).toBeGreaterThan(1);
 }
 
-export function testLifelike(animate) {
+export function testLifelike(animate, animateSample = () => animate({ a: left, b: right })) {
   test('on the sample, both people gesture as they talk and stay alive as they listen', async () => {
-    const motion = await animate({ a: left, b: right });
+    const motion = await animateSample();
     const speech = detectSpeech(left, right);
     for (const who of ['a', 'b']) expectLifelike(motion[who], speech[who]);
   });

@@ -10,21 +10,17 @@ import {
   faceOf,
   FPS,
   headOf,
-  learn,
   performer,
   tinyConfig,
   tower,
-  TRAINING,
   twoOf,
   unseen,
   USUAL,
   voicesOf,
   wander,
+  learnQuickly,
+  QUICK,
 } from './planted.js';
-
-// Time goes by the crop, and half of the usual batch learns a correlation with room to spare.
-const QUICK = { ...TRAINING, batch: 4 };
-const learnQuickly = (config, converse, more) => learn(config, converse, { ...QUICK, ...more });
 
 const play = (models, conversation, options = {}) =>
   animateFlow(models, voicesOf(conversation), { speech: tower, fps: FPS, ...options });

@@ -37,11 +37,9 @@ import {
   USUAL,
   voicesOf,
   wander,
+  learnQuickly,
+  QUICK,
 } from './planted.js';
-
-// Time goes by the crop, and half of the usual batch learns a correlation with room to spare.
-const QUICK = { ...TRAINING, batch: 4 };
-const learnQuickly = (config, converse, more) => learn(config, converse, { ...QUICK, ...more });
 
 const direct = async (model, conversation, b) =>
   (await animateFlow(model, voicesOf(conversation), { speech: tower, fps: FPS, b })).b;

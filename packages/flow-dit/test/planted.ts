@@ -160,3 +160,8 @@ export async function learn(config, converse, options = {}) {
 export const unseen = (converse) => [100, 101].map((seed) => converse(new Random(seed)));
 /** A conversation of two people who are made alike and apart. */
 export const twoOf = (person) => (random) => ({ a: person(random), b: person(random) });
+
+// Time goes by the crop, and half of the usual batch learns a correlation with room to spare.
+export const QUICK = { ...TRAINING, batch: 4 };
+export const learnQuickly = (config, converse, more) =>
+  learn(config, converse, { ...QUICK, ...more });
