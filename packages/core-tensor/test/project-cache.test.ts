@@ -6,17 +6,17 @@ import { cases } from '../src/ops/project-cache/project-cache.cases.js';
 
 describe('with more bindings than WebGPU promises', () => {
   let device: T.Device;
-  const open = async (context) => {
+  const open = async (context, bindings = 10) => {
     needs(context, 'webgpu');
     // The variants of `ops.test.ts` that have these bindings also have subgroups.
     const options = { guards: true, tuning: 'hardware', subgroups: false } as const;
     device ??= await T.createDevice({ kind: 'webgpu', ...options });
-    context.skip(device.traits.bindings < 11, 'the adapter allows too few bindings');
+    context.skip(device.traits.bindings < bindings, 'the adapter allows too few bindings');
   };
   afterAll(() => device?.dispose());
 
   test.for(cases)('$name is fused', async (example, context) => {
-    await open(context);
+    await open(context, example.name.includes('q8') ? 11 : 10);
     const times = await device.profile(() => check(device, example));
     const kernels = times.map(({ kernel }) => kernel.split(' ')[0]);
     expect(kernels).toContain('k' in example.inputs ? 'projectAndAttend' : 'projectToCache');

@@ -11,6 +11,10 @@ const LONGEST_REST_MS = 500;
 /** Of brief jobs. A prime, so that it does not fall in step with a model's layers. */
 const TIMED_ONE_IN = 13;
 
+/** A brief job's time stands for those that were not timed, but a stall in it only for itself. */
+const forAll = (ms: number, { brief }: Job): number =>
+  brief ? ms + (TIMED_ONE_IN - 1) * Math.min(ms, SPIN_MS) : ms;
+
 /** A page's main thread may not. */
 function canSleep(): boolean {
   try {
@@ -88,16 +92,18 @@ export class Pool {
       }
       done = share[1];
     }
+    let saved = 0;
     if (timed) {
       const helped = Math.min(steps / done - 1, this.workers.length);
-      const saved = (performance.now() - working) * helped - (working - posting);
-      this.book(saved * (job.brief ? TIMED_ONE_IN : 1));
+      const own = forAll(performance.now() - working, job);
+      saved = own * helped - forAll(working - posting, job);
     }
     if (!board.expect(steps - done)) {
       const waiting = performance.now();
       board.join(this.maySleep ? waiting + SPIN_MS : Infinity);
-      this.book(waiting - performance.now());
+      saved -= performance.now() - waiting;
     }
+    if (saved !== 0) this.book(saved);
     return !board.takeTrap() && !trapped;
   }
 

@@ -77,7 +77,9 @@ export class Pipelines {
     const { device } = this;
     const constants = Object.fromEntries(shader.constants.map((name) => [name, numbers[name]]));
     const code = specialise(shader.code, constants, subgroupSizeOf(device));
-    const bindings = shader.bindings.filter(({ slot }) => code.includes(`@binding(${slot})`));
+    const bindings = shader.bindings.filter(({ slot, name }) =>
+      new RegExp(`@binding\\(${slot}\\) var<[^>]*> ${name}\\b`).test(code),
+    );
     const entry = (binding: number, type: GPUBufferBindingType): GPUBindGroupLayoutEntry => ({
       binding,
       visibility: COMPUTE_STAGE,
