@@ -12,9 +12,14 @@ import { median } from '../../bench/harness/measure.js';
 const { values } = parseArgs({
   options: {
     counts: { type: 'string', multiple: true, default: ['100000', '500000', '1310720'] },
+    tuning: { type: 'string' },
     runs: { type: 'string', default: '3' },
   },
 });
+
+const { tuning } = values;
+if (tuning !== undefined && tuning !== 'hardware' && tuning !== 'software')
+  throw new Error('Give --tuning as hardware or software.');
 
 const STAGES: Stage[] = ['project', 'depth sort', 'tile lists', 'tile sort', 'composite'];
 const camera = lookAt({ eye: [0, 1.1, 2.6], target: [0, 0.9, 0], width: 1920, height: 1080 });
@@ -32,7 +37,7 @@ printRow(headings.map(() => '---'));
 
 for (const count of values.counts.map(Number)) {
   const cloud = await splatAvatar(avatar, { count, degree: 2 });
-  const renderer = new SplatRenderer(device.gpu as GPUDevice);
+  const renderer = new SplatRenderer(device.gpu as GPUDevice, { tuning });
   const scene = [{ ...pose, cloud: renderer.upload(cloud) }];
   const runs: Record<Stage, number>[] = [];
   for (let run = 0; run < Number(values.runs); run++)

@@ -2,8 +2,8 @@ import type { Backend } from './backends/backend.js';
 import { GuardedBackend } from './backends/guarded.js';
 import { WasmBackend } from './backends/wasm/backend.js';
 import { MAX_THREADS, webThreads, type ThreadSource } from './backends/wasm/threads.js';
+import { isSoftware, subgroupSizeOf } from './backends/webgpu/adapter.js';
 import { WebGpuBackend, type Wait } from './backends/webgpu/backend.js';
-import { subgroupSizeOf } from './backends/webgpu/pipelines.js';
 import { Device, type DeviceInfo, type Limits } from './device.js';
 
 const KINDS = ['auto', 'webgpu', 'wasm'] as const;
@@ -54,8 +54,6 @@ type Opened = { backend: Backend; info: DeviceInfo };
 
 export const NO_ADAPTER = 'WebGPU found no adapter';
 
-const SOFTWARE_NAMES = /swiftshader|llvmpipe|lavapipe|basic render|\bwarp\b/i;
-
 const RAISED_LIMITS = [
   'maxBufferSize',
   'maxStorageBufferBindingSize',
@@ -69,12 +67,11 @@ async function openWebGpu(platform: Platform, options: DeviceOptions): Promise<O
   const adapter = await gpu.requestAdapter({ powerPreference: 'high-performance' });
   if (!adapter) return { reason: NO_ADAPTER, advice };
 
-  const { vendor, architecture, device: model, description, isFallbackAdapter } = adapter.info;
+  const { vendor, architecture, device: model } = adapter.info;
   // Dawn spells names with dashes for spaces and punctuation, and browsers may give none.
   const name =
     `${vendor} ${model || architecture}`.replace(/[- ]+/g, ' ').trim() || 'unnamed adapter';
-  const software =
-    Boolean(isFallbackAdapter) || SOFTWARE_NAMES.test(`${name} ${architecture} ${description}`);
+  const software = isSoftware(adapter.info);
   const asked = options.kind === 'webgpu';
   if (software && !asked) {
     return {

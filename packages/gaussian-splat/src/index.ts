@@ -10,7 +10,12 @@ export type { Progress, SplatSource } from './files/source.js';
 export type { GpuCloud } from './gpu/cloud.js';
 export type { Targets } from './gpu/presenter.js';
 export type { Stage } from './gpu/queue.js';
-export { SplatRenderer, type FrameReport, type GpuScene } from './gpu/renderer.js';
+export {
+  SplatRenderer,
+  type FrameReport,
+  type GpuScene,
+  type RendererOptions,
+} from './gpu/renderer.js';
 export { Painter } from './painter.js';
 export { toBytes, type Filtering, type Instance, type Picture } from './scene.js';
 export {

@@ -5,7 +5,7 @@ import { blendJoints, rasterise } from '@dyad/gaussian-splat/training';
 import { expectClose, needs, noise } from '@dyad/testing';
 import { afterAll, describe, expect, test } from 'vitest';
 import { sumsOnCpu } from '../src/cpu/render.js';
-import { awkwardSplats, randomSplats, viewOf } from './scenes.js';
+import { awkwardSplats, randomSplats, TUNINGS, viewOf } from './scenes.js';
 
 const [JOINTS, SHAPES] = [3, 2];
 const doubles = (values) => Float64Array.from(values);
@@ -14,9 +14,10 @@ const doubles = (values) => Float64Array.from(values);
 const devices = {};
 afterAll(() => Object.values(devices).forEach((device) => device.dispose()));
 
-async function open(kind, context) {
+async function open(kind, context, tuning = 'hardware') {
   if (kind === 'webgpu') needs(context, 'webgpu');
-  return (devices[kind] ??= await createDevice({ kind, guards: true, limits: 'default' }));
+  const options = { kind, tuning, guards: true, limits: 'default' };
+  return (devices[`${kind} ${tuning}`] ??= await createDevice(options));
 }
 
 /** Every input as `{ data, shape }`, in float64 so that tiny steps can be taken. */
@@ -192,16 +193,19 @@ describe.for(['wasm', 'webgpu'])('on %s', (kind) => {
   });
 });
 
-test('the two devices agree on thousands of splats over many tiles', async (context) => {
-  const args = [inputsOf(randomSplats(3000, { size: 0.04, degree: 1 }), true), viewOf(90, 70)];
-  const [gpu, cpu] = [
-    await drawWithTensors(await open('webgpu', context), ...args),
-    await drawWithTensors(await open('wasm', context), ...args),
-  ];
-  // A few pixels fall on the other side of a cut-off in float32.
-  for (const name of Object.keys(cpu.grads))
-    expectScaled(gpu.grads[name], cpu.grads[name], 0.01, name);
-});
+test.for(TUNINGS)(
+  'tuned for %s, WebGPU agrees with WASM on thousands of splats',
+  async (tuning, context) => {
+    const args = [inputsOf(randomSplats(3000, { size: 0.04, degree: 1 }), true), viewOf(90, 70)];
+    const [gpu, cpu] = [
+      await drawWithTensors(await open('webgpu', context, tuning), ...args),
+      await drawWithTensors(await open('wasm', context), ...args),
+    ];
+    // A few pixels fall on the other side of a cut-off in float32.
+    for (const name of Object.keys(cpu.grads))
+      expectScaled(gpu.grads[name], cpu.grads[name], 0.01, name);
+  },
+);
 
 test('wrong shapes are named', async (context) => {
   const device = await open('wasm', context);

@@ -1,4 +1,4 @@
-// What both renderers must draw. Expected values are gsplat's pictures, or worked out by hand.
+// What every renderer must draw. Expected values are gsplat's pictures, or worked out by hand.
 import { readFileSync } from 'node:fs';
 import { decodeSafetensors } from '@dyad/core-tensor';
 import {
@@ -21,10 +21,14 @@ import {
   psnr,
   randomSplats,
   sharedRenderer,
+  TUNINGS,
   viewOf,
 } from './scenes.js';
 
-const onGpu = sharedRenderer();
+const renderers = {
+  'the CPU': (_, ...args) => renderOnCpu(...args),
+  ...Object.fromEntries(TUNINGS.map((tuning) => [tuning, sharedRenderer(tuning)])),
+};
 const [RED, BLUE] = [
   [1, 0, 0],
   [0, 0, 1],
@@ -48,9 +52,8 @@ const moveOf = (seed) => {
   return mat4.fromRotationTranslation([], quat.normalize([], [x, y, z, w]), shift);
 };
 
-describe.for(['CPU', 'GPU'])('on the %s', (device) => {
-  const render = (context, ...args) =>
-    device === 'CPU' ? renderOnCpu(...args) : onGpu(context, ...args);
+describe.for(Object.keys(renderers))('with the kernels for %s', (name) => {
+  const render = renderers[name];
 
   test.for(['tiny', 'basic'])('gsplat’s %s picture is matched to 1e-4', async (name, context) => {
     const { tensors } = decodeSafetensors(
@@ -252,48 +255,52 @@ describe.for(['CPU', 'GPU'])('on the %s', (device) => {
   });
 });
 
-test('the GPU draws what the CPU does, for any count, size and shape of picture', async (context) => {
-  const sizes = fc.record({
-    count: fc.constantFrom(1, 63, 257, 1025, 5000),
-    size: fc.constantFrom(0.01, 0.1, 0.5),
-    width: fc.integer({ min: 9, max: 300 }),
-    height: fc.integer({ min: 9, max: 280 }),
-    antialiased: fc.boolean(),
-    seed: fc.nat(99),
-  });
-  const property = fc.asyncProperty(
-    sizes,
-    async ({ count, size, width, height, antialiased, seed }) => {
-      const scene = [
-        { cloud: randomSplats(count, { degree: 3, size: count > 999 ? size / 5 : size, seed }) },
-        { cloud: balls({}) },
-      ];
-      const args = [scene, viewOf(width, height), { antialiased }];
-      const [actual, expected] = [await onGpu(context, ...args), renderOnCpu(...args)];
-      const weighted = ({ depth, colour }) => depth.map((z, i) => z * colour[4 * i + 3]);
-      expect(psnr(actual.colour, expected.colour)).toBeGreaterThan(70);
-      expect(psnr(weighted(actual), weighted(expected))).toBeGreaterThan(60);
-    },
-  );
-  await onGpu(context, [], viewOf());
-  await fc.assert(property, { seed: 1, numRuns: 12, endOnFailure: true });
-});
+describe.for(TUNINGS)('tuned for %s', (tuning) => {
+  const onGpu = renderers[tuning];
 
-test.for([
-  'statues/massa.sog',
-  'statues/narcissus.sog',
-  'statues/angel.compressed.ply',
-  'playcanvas/guitar.compressed.ply',
-  'playbot/3_0/meta.json',
-])('the capture %s matches the CPU rasteriser to 45 dB', async (name, context) => {
-  const cloud = await readSplatFile(testData(context, 'splats', name));
-  const camera = frameSphere(boundsOf(cloud), { width: 320, height: 280 });
-  expect(
-    psnr(
-      (await onGpu(context, [{ cloud }], camera)).colour,
-      renderOnCpu([{ cloud }], camera).colour,
-    ),
-  ).toBeGreaterThan(45);
+  test('the GPU draws what the CPU does, for any count, size and shape of picture', async (context) => {
+    const sizes = fc.record({
+      count: fc.constantFrom(1, 63, 257, 1025, 5000),
+      size: fc.constantFrom(0.01, 0.1, 0.5),
+      width: fc.integer({ min: 9, max: 300 }),
+      height: fc.integer({ min: 9, max: 280 }),
+      antialiased: fc.boolean(),
+      seed: fc.nat(99),
+    });
+    const property = fc.asyncProperty(
+      sizes,
+      async ({ count, size, width, height, antialiased, seed }) => {
+        const scene = [
+          { cloud: randomSplats(count, { degree: 3, size: count > 999 ? size / 5 : size, seed }) },
+          { cloud: balls({}) },
+        ];
+        const args = [scene, viewOf(width, height), { antialiased }];
+        const [actual, expected] = [await onGpu(context, ...args), renderOnCpu(...args)];
+        const weighted = ({ depth, colour }) => depth.map((z, i) => z * colour[4 * i + 3]);
+        expect(psnr(actual.colour, expected.colour)).toBeGreaterThan(70);
+        expect(psnr(weighted(actual), weighted(expected))).toBeGreaterThan(60);
+      },
+    );
+    await onGpu(context, [], viewOf());
+    await fc.assert(property, { seed: 1, numRuns: 12, endOnFailure: true });
+  });
+
+  test.for([
+    'statues/massa.sog',
+    'statues/narcissus.sog',
+    'statues/angel.compressed.ply',
+    'playcanvas/guitar.compressed.ply',
+    'playbot/3_0/meta.json',
+  ])('the capture %s matches the CPU rasteriser to 45 dB', async (name, context) => {
+    const cloud = await readSplatFile(testData(context, 'splats', name));
+    const camera = frameSphere(boundsOf(cloud), { width: 320, height: 280 });
+    expect(
+      psnr(
+        (await onGpu(context, [{ cloud }], camera)).colour,
+        renderOnCpu([{ cloud }], camera).colour,
+      ),
+    ).toBeGreaterThan(45);
+  });
 });
 
 test('bytes are the values as composited: straight alpha, or over a background', () => {

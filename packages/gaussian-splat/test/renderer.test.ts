@@ -4,7 +4,7 @@ import { expectClose, noise } from '@dyad/testing';
 import { expect, test } from 'vitest';
 import { FrameQueue } from '../src/gpu/frame-queue.js';
 import { prefixSum, sortPairs } from '../src/gpu/sort.js';
-import { balls, openGpu, psnr, randomSplats, renderOnGpu, viewOf } from './scenes.js';
+import { balls, openGpu, psnr, randomSplats, renderOnGpu, TUNINGS, viewOf } from './scenes.js';
 
 const [COPY_SRC, COPY_DST, RENDER_ATTACHMENT, MAP_READ] = [1, 8, 16, 1];
 
@@ -46,50 +46,53 @@ const readTexture = (gpu, texture) =>
     encoder.copyTextureToBuffer({ texture }, { buffer, bytesPerRow: 256 }, [64, 40]),
   );
 
-test('the radix sort is stable, and prefix sums are exact and stick at the top', async (context) => {
-  const gpu = await openGpu(context);
-  const queue = new FrameQueue(gpu);
-  const run = async (source, count) =>
-    new Uint32Array(
-      await readBack(gpu, 4 * count, (encoder, buffer) => {
-        queue.encode(encoder);
-        encoder.copyBufferToBuffer(source, 0, buffer, 0, 4 * count);
-      }),
-    );
-  for (const [count, bits] of [
-    [1, 32],
-    [255, 3],
-    [2049, 32],
-    [30_000, 13],
-  ]) {
-    const keys = Uint32Array.from(noise(count, count + 99), (x) => (x + 0.5) * 2 ** bits);
-    const pairs = {
-      keys: queue.upload('keys', keys),
-      values: queue.upload(
-        'values',
-        keys.map((_, i) => i),
-      ),
-    };
+test.for(TUNINGS)(
+  'tuned for %s, the radix sort is stable, and prefix sums are exact and stick at the top',
+  async (tuning, context) => {
+    const gpu = await openGpu(context);
+    const queue = new FrameQueue(gpu, tuning === 'software');
+    const run = async (source, count) =>
+      new Uint32Array(
+        await readBack(gpu, 4 * count, (encoder, buffer) => {
+          queue.encode(encoder);
+          encoder.copyBufferToBuffer(source, 0, buffer, 0, 4 * count);
+        }),
+      );
+    for (const [count, bits] of [
+      [1, 32],
+      [255, 3],
+      [2049, 32],
+      [30_000, 13],
+    ]) {
+      const keys = Uint32Array.from(noise(count, count + 99), (x) => (x + 0.5) * 2 ** bits);
+      const pairs = {
+        keys: queue.upload('keys', keys),
+        values: queue.upload(
+          'values',
+          keys.map((_, i) => i),
+        ),
+      };
+      queue.stage('project');
+      const { values } = sortPairs(
+        queue,
+        'test',
+        pairs,
+        queue.upload('count', Int32Array.of(count)),
+        keys.length,
+        bits,
+      );
+      expect([...(await run(values, count))]).toEqual(
+        [...Array(count).keys()].sort((i, j) => keys[i] - keys[j]),
+      );
+    }
+    const values = queue.upload('values', new Int32Array(1_100_000).fill(2000));
     queue.stage('project');
-    const { values } = sortPairs(
-      queue,
-      'test',
-      pairs,
-      queue.upload('count', Int32Array.of(count)),
-      keys.length,
-      bits,
-    );
-    expect([...(await run(values, count))]).toEqual(
-      [...Array(count).keys()].sort((i, j) => keys[i] - keys[j]),
-    );
-  }
-  const values = queue.upload('values', new Int32Array(1_100_000).fill(2000));
-  queue.stage('project');
-  prefixSum(queue, 'test', values, 1_100_000);
-  expect(
-    (await run(values, 1_100_000)).findIndex((sum, i) => sum !== Math.min(2000 * i, 2 ** 31 - 1)),
-  ).toBe(-1);
-});
+    prefixSum(queue, 'test', values, 1_100_000);
+    expect(
+      (await run(values, 1_100_000)).findIndex((sum, i) => sum !== Math.min(2000 * i, 2 ** 31 - 1)),
+    ).toBe(-1);
+  },
+);
 
 test('it draws to textures: over a colour or what is there, in sRGB too, with depth', async (context) => {
   const gpu = await openGpu(context);
@@ -131,24 +134,30 @@ test('it draws to textures: over a colour or what is there, in sRGB too, with de
   ).rejects.toThrow('The GPU refused');
 });
 
-test('a frame that overflows the tile lists is right, and the next, or a prepared one, fits', async (context) => {
-  const gpu = await openGpu(context);
-  const [splats, camera] = [randomSplats(1000, { size: 3 }), viewOf(64, 40)];
-  // A tenth are behind the camera.
-  splats.means.fill(-9, 0, 300);
-  splats.opacities.fill(0.012);
-  const expected = renderOnCpu([{ cloud: splats }], camera).colour;
-  const renderer = new SplatRenderer(gpu);
-  const [scene, target] = [[{ cloud: renderer.upload(splats) }], textureOf(gpu, 'rgba8unorm')];
-  for (const overflowed of [true, false]) {
-    expect(await renderer.draw(scene, camera, { target })).toMatchObject({ overflowed });
-    const drawn = Float32Array.from(new Uint8Array(await readTexture(gpu, target)), (x) => x / 255);
-    expectClose(drawn, expected, 1.5 / 255);
-  }
-  const prepared = new SplatRenderer(gpu);
-  await prepared.prepare(scene, camera);
-  expect(await prepared.draw(scene, camera, { target })).toMatchObject({ overflowed: false });
-});
+test.for(TUNINGS)(
+  'tuned for %s, a frame that overflows the tile lists is right, and the next, or a prepared one, fits',
+  async (tuning, context) => {
+    const gpu = await openGpu(context);
+    const [splats, camera] = [randomSplats(1000, { size: 3 }), viewOf(64, 40)];
+    // A tenth are behind the camera.
+    splats.means.fill(-9, 0, 300);
+    splats.opacities.fill(0.012);
+    const expected = renderOnCpu([{ cloud: splats }], camera).colour;
+    const renderer = new SplatRenderer(gpu, { tuning });
+    const [scene, target] = [[{ cloud: renderer.upload(splats) }], textureOf(gpu, 'rgba8unorm')];
+    for (const overflowed of [true, false]) {
+      expect(await renderer.draw(scene, camera, { target })).toMatchObject({ overflowed });
+      const drawn = Float32Array.from(
+        new Uint8Array(await readTexture(gpu, target)),
+        (x) => x / 255,
+      );
+      expectClose(drawn, expected, 1.5 / 255);
+    }
+    const prepared = new SplatRenderer(gpu, { tuning });
+    await prepared.prepare(scene, camera);
+    expect(await prepared.draw(scene, camera, { target })).toMatchObject({ overflowed: false });
+  },
+);
 
 test('a slanted needle is listed only in the tiles that it crosses', async (context) => {
   const gpu = await openGpu(context);
@@ -166,55 +175,81 @@ test('a slanted needle is listed only in the tiles that it crosses', async (cont
   expect(pairs).toBe(16 + 2 * 15);
 });
 
-test('under small limits it draws the same picture, or names the limit', async (context) => {
-  const gpu = await openGpu(context);
-  const cloud = randomSplats(1500, { degree: 2 });
-  const scene = [
-    {
-      cloud: {
-        ...cloud,
-        morphs: { names: ['a'], count: 700, offsets: cloud.means.slice(0, 2100) },
+test.for(TUNINGS)(
+  'tuned for %s, under small limits it draws the same picture, or names the limit',
+  async (tuning, context) => {
+    const gpu = await openGpu(context);
+    const cloud = randomSplats(1500, { degree: 2 });
+    const scene = [
+      {
+        cloud: {
+          ...cloud,
+          morphs: { names: ['a'], count: 700, offsets: cloud.means.slice(0, 2100) },
+        },
+        morphWeights: [0.5],
       },
-      morphWeights: [0.5],
-    },
-  ];
-  const within = (limits, count) =>
-    renderOnGpu(
-      watched(gpu, limits).device,
-      count ? [{ cloud: randomSplats(count) }] : scene,
-      viewOf(),
+    ];
+    const within = (limits, count) =>
+      renderOnGpu(
+        new SplatRenderer(watched(gpu, limits).device, { tuning }),
+        count ? [{ cloud: randomSplats(count) }] : scene,
+        viewOf(),
+      );
+    const small = {
+      maxComputeWorkgroupsPerDimension: 5,
+      maxStorageBufferBindingSize: 2 ** 16 + 2 ** 13,
+    };
+    expect(psnr((await within(small)).colour, renderOnCpu(scene, viewOf()).colour)).toBeGreaterThan(
+      70,
     );
-  const small = {
-    maxComputeWorkgroupsPerDimension: 5,
-    maxStorageBufferBindingSize: 2 ** 16 + 2 ** 13,
-  };
-  expect(psnr((await within(small)).colour, renderOnCpu(scene, viewOf()).colour)).toBeGreaterThan(
-    70,
-  );
-  await expect(within({ maxStorageBufferBindingSize: 2 ** 16 }, 2000)).rejects.toThrow(
-    'maxStorageBufferBindingSize',
-  );
-  await expect(within({ maxComputeWorkgroupsPerDimension: 4 }, 2000)).rejects.toThrow(
-    'maxComputeWorkgroupsPerDimension',
-  );
-});
+    await expect(within({ maxStorageBufferBindingSize: 2 ** 16 }, 2000)).rejects.toThrow(
+      'maxStorageBufferBindingSize',
+    );
+    await expect(within({ maxComputeWorkgroupsPerDimension: 4 }, 2000)).rejects.toThrow(
+      'maxComputeWorkgroupsPerDimension',
+    );
+  },
+);
 
-test('a skinned cloud of 1,310,720 splats of degree 2 fits the default limits', async (context) => {
-  const gpu = await openGpu(context);
-  expect(gpu.limits.maxStorageBufferBindingSize).toBe(2 ** 27);
-  const cloud = randomSplats(1_310_720, { degree: 2, size: 0.002 });
-  const { count } = cloud;
-  cloud.skin = {
-    jointCount: 2,
-    joints: new Uint16Array(4 * count).map((_, i) => i % 2),
-    weights: new Float32Array(4 * count).fill(0.25),
-  };
-  const joints = [1, 0.8].flatMap((scale) => [scale, 0, 0, 0, 0, 1, 0, 0, 0, 0, 1, 0, 0, 0, 0, 1]);
-  const args = [[{ cloud, joints }], viewOf(480, 270), { antialiased: true }];
-  expect(
-    psnr((await renderOnGpu(gpu, ...args)).colour, renderOnCpu(...args).colour),
-  ).toBeGreaterThan(55);
-});
+test.for(TUNINGS)(
+  'tuned for %s, a skinned cloud of 1,310,720 splats of degree 2 fits the default limits',
+  async (tuning, context) => {
+    const gpu = await openGpu(context);
+    expect(gpu.limits.maxStorageBufferBindingSize).toBe(2 ** 27);
+    const cloud = randomSplats(1_310_720, { degree: 2, size: 0.002 });
+    const { count } = cloud;
+    cloud.skin = {
+      jointCount: 2,
+      joints: new Uint16Array(4 * count).map((_, i) => i % 2),
+      weights: new Float32Array(4 * count).fill(0.25),
+    };
+    const joints = [1, 0.8].flatMap((scale) => [
+      scale,
+      0,
+      0,
+      0,
+      0,
+      1,
+      0,
+      0,
+      0,
+      0,
+      1,
+      0,
+      0,
+      0,
+      0,
+      1,
+    ]);
+    const args = [[{ cloud, joints }], viewOf(480, 270), { antialiased: true }];
+    expect(
+      psnr(
+        (await renderOnGpu(new SplatRenderer(gpu, { tuning }), ...args)).colour,
+        renderOnCpu(...args).colour,
+      ),
+    ).toBeGreaterThan(55);
+  },
+);
 
 test('frames leave no buffer behind, and disposal none at all, even in the middle of one', async (context) => {
   const { device, alive } = watched(await openGpu(context));

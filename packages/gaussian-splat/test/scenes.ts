@@ -11,16 +11,17 @@ export async function openGpu(context) {
   return device.gpu;
 }
 
-export async function renderOnGpu(gpu, scene, camera, filtering) {
-  const renderer = new SplatRenderer(gpu);
+export const TUNINGS = ['hardware', 'software'];
+
+export async function renderOnGpu(renderer, scene, camera, filtering) {
+  const uploaded = scene.map((instance) => ({
+    ...instance,
+    cloud: renderer.upload(instance.cloud),
+  }));
   try {
-    const uploaded = scene.map((instance) => ({
-      ...instance,
-      cloud: renderer.upload(instance.cloud),
-    }));
     return await renderer.read(uploaded, camera, filtering);
   } finally {
-    renderer.dispose();
+    for (const { cloud } of uploaded) cloud.dispose();
   }
 }
 
@@ -86,21 +87,13 @@ export function awkwardSplats(camera) {
 }
 
 /** One renderer for a whole file of tests, since a software adapter takes seconds to compile the shaders. */
-export function sharedRenderer() {
+export function sharedRenderer(tuning) {
   let device, renderer;
   afterAll(() => device?.dispose());
   return async (context, scene, camera, filtering) => {
     needs(context, 'webgpu');
     device ??= await createDevice({ kind: 'webgpu', limits: 'default' });
-    renderer ??= new SplatRenderer(device.gpu);
-    const uploaded = scene.map((instance) => ({
-      ...instance,
-      cloud: renderer.upload(instance.cloud),
-    }));
-    try {
-      return await renderer.read(uploaded, camera, filtering);
-    } finally {
-      for (const { cloud } of uploaded) cloud.dispose();
-    }
+    renderer ??= new SplatRenderer(device.gpu, { tuning });
+    return renderOnGpu(renderer, scene, camera, filtering);
   };
 }

@@ -20,7 +20,10 @@ export class FrameQueue implements Queue {
   private calls: (Call<Shader> & { stage: Stage })[] = [];
   private current: Stage = 'project';
 
-  constructor(private readonly device: GPUDevice) {
+  constructor(
+    private readonly device: GPUDevice,
+    readonly software: boolean,
+  ) {
     this.pipelines = new Pipelines(device);
   }
 

@@ -5,6 +5,8 @@ export type Memory = object;
 
 /** All that the stages ask of a device, so that the viewer and the trainer share them. */
 export interface Queue {
+  /** A software adapter takes other kernels: it has a few lanes, and barriers are dear. */
+  readonly software: boolean;
   /** Uninitialised 32-bit words. The same name gives the same memory within a frame. */
   scratch(name: string, words: number): Memory;
   upload(name: string, values: Float32Array | Int32Array): Memory;

@@ -1,6 +1,5 @@
-import { COPY_DST, MAP_READ } from '@dyad/core-tensor/kernels';
+import { COPY_DST, isSoftware, MAP_READ } from '@dyad/core-tensor/kernels';
 import { checkCamera, type Camera } from '../camera.js';
-import * as shaders from '../generated/shaders.js';
 import { filteringOf, lensOf, placementOf } from '../placement.js';
 import { CHANNELS, toPicture, type Filtering, type Instance, type Picture } from '../scene.js';
 import type { Splats } from '../splats.js';
@@ -8,9 +7,14 @@ import { GpuCloud } from './cloud.js';
 import { bindingLimit, FrameQueue } from './frame-queue.js';
 import { PACKED_PIXEL, Presenter, type Targets } from './presenter.js';
 import type { Stage } from './queue.js';
-import { listTiles, Skinning, tileCount, usualCapacity, type Page } from './stages.js';
+import { composite, listTiles, Skinning, usualCapacity, type Page } from './stages.js';
 
 export type GpuScene = readonly Instance<GpuCloud>[];
+
+export interface RendererOptions {
+  /** For testing and timing kernels: the variants for this kind of adapter, whichever kind it is. */
+  tuning?: 'hardware' | 'software';
+}
 
 export interface FrameReport {
   /** How many pairs of a splat and a tile the frame had. */
@@ -42,8 +46,12 @@ export class SplatRenderer {
   private capacity = 0;
   private isDisposed = false;
 
-  constructor(readonly device: GPUDevice) {
-    this.queue = new FrameQueue(device);
+  constructor(
+    readonly device: GPUDevice,
+    { tuning }: RendererOptions = {},
+  ) {
+    const software = tuning ? tuning === 'software' : isSoftware(device.adapterInfo);
+    this.queue = new FrameQueue(device, software);
     this.presenter = new Presenter(device, this.queue);
   }
 
@@ -152,11 +160,7 @@ export class SplatRenderer {
       camera.width * camera.height * (isPacked ? PACKED_PIXEL : CHANNELS),
     );
     const lists = listTiles(queue, pages, camera, capacity);
-    queue.run(
-      shaders.composite,
-      { ...lists, out: pixels, PACKED: Number(isPacked) },
-      tileCount(camera),
-    );
+    composite(queue, lists, pixels, isPacked);
     return { pixels, listed: lists.listed as GPUBuffer, capacity };
   }
 

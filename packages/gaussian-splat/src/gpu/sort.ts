@@ -4,9 +4,10 @@ import type { Memory, Queue } from './queue.js';
 
 const SCAN_BLOCK = 1024;
 const DIGIT_BITS = 8;
-/** A workgroup gets at least this many keys, and there are at most this many workgroups. */
-const KEYS_PER_GROUP = 2048;
-const MAX_GROUPS = 1024;
+/** Keys are not cut into shorter stretches than this. */
+const SHORTEST_STRETCH = 2048;
+/** The threads in a workgroup of kernels/radix-serial.wgsl. */
+const SERIAL_THREADS = 16;
 
 /** Replaces each of the first `count` values by the sum of those before it. */
 export function prefixSum(queue: Queue, name: string, values: Memory, count: number): void {
@@ -23,6 +24,13 @@ export interface Pairs {
   values: Memory;
 }
 
+/** A GPU gives each stretch of keys a workgroup, and a software adapter a thread. */
+function stretchesOf({ software }: Queue, capacity: number): number {
+  // Lavapipe ends a thread's loops after 65,535 turns, so its stretches cannot grow without bound.
+  const most = software ? Math.max(64, capacity / 16_384) : 1024;
+  return Math.max(1, Math.ceil(Math.min(capacity / SHORTEST_STRETCH, most)));
+}
+
 /** A stable radix sort on the keys' low `bits`. The first word of `count` says how many there are. */
 export function sortPairs(
   queue: Queue,
@@ -32,22 +40,22 @@ export function sortPairs(
   capacity: number,
   bits: number,
 ): Pairs {
-  const groups = Math.min(Math.max(1, Math.ceil(capacity / KEYS_PER_GROUP)), MAX_GROUPS);
-  const places = queue.scratch(`digits of ${name}`, groups << DIGIT_BITS);
+  const stretches = stretchesOf(queue, capacity);
+  const [countDigits, moveKeys, workgroups] = queue.software
+    ? [shaders.radixSerial, shaders.radixSerial, Math.ceil(stretches / SERIAL_THREADS)]
+    : [shaders.countDigits, shaders.moveKeys, stretches];
+  const places = queue.scratch(`digits of ${name}`, stretches << DIGIT_BITS);
   let from = pairs;
   let to = {
     keys: queue.scratch(`spare keys of ${name}`, capacity),
     values: queue.scratch(`spare values of ${name}`, capacity),
   };
   for (let shift = 0; shift < bits; shift += DIGIT_BITS) {
-    const pass = { count, keys: from.keys, places, shift, groups };
-    queue.run(shaders.countDigits, pass, groups);
-    prefixSum(queue, `digits of ${name}`, places, groups << DIGIT_BITS);
-    queue.run(
-      shaders.moveKeys,
-      { ...pass, values: from.values, sortedKeys: to.keys, sortedValues: to.values },
-      groups,
-    );
+    const sorted = { sortedKeys: to.keys, sortedValues: to.values };
+    const pass = { ...from, ...sorted, count, places, shift, stretches };
+    queue.run(countDigits, { ...pass, MOVES: 0 }, workgroups);
+    prefixSum(queue, `digits of ${name}`, places, stretches << DIGIT_BITS);
+    queue.run(moveKeys, { ...pass, MOVES: 1 }, workgroups);
     [from, to] = [to, from];
   }
   return from;

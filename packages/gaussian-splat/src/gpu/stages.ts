@@ -1,4 +1,4 @@
-// A frame up to compositing. Nothing is read back: sizes that only the GPU knows stay there.
+// The stages of a frame. Nothing is read back: sizes that only the GPU knows stay there.
 import { threads } from '@dyad/core-tensor/kernels';
 import type { Size } from '../cpu/composite.js';
 import { FOOTPRINT } from '../cpu/project.js';
@@ -83,6 +83,12 @@ export function listTiles(
   queue.stage?.('tile sort');
   const bits = 32 - Math.clz32(tileCount(size) - 1);
   const sorted = sortPairs(queue, 'tiles', { keys: tiles, values: splats }, listed, capacity, bits);
-  queue.stage?.('composite');
   return { ...lists, tiles: sorted.keys, splats: sorted.values };
+}
+
+/** Draws the lists into `out`: packed pixels for the screen, or five floats each. */
+export function composite(queue: Queue, lists: TileLists, out: Memory, isPacked: boolean): void {
+  queue.stage?.('composite');
+  const shader = queue.software ? shaders.compositeCulled : shaders.composite;
+  queue.run(shader, { ...lists, out, PACKED: Number(isPacked) }, tileCount(lists));
 }

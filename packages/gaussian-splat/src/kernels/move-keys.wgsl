@@ -5,7 +5,7 @@
 // #include shared/radix.wgsl
 
 @group(0) @binding(3) var<storage> values: array<u32>;
-@group(0) @binding(4) var<storage> places: array<u32>;  // [DIGITS, groups] where each group's keys begin
+@group(0) @binding(4) var<storage> places: array<u32>;  // [DIGITS, stretches] where each stretch's keys begin
 @group(0) @binding(5) var<storage, read_write> sortedKeys: array<u32>;
 @group(0) @binding(6) var<storage, read_write> sortedValues: array<u32>;
 
@@ -18,9 +18,9 @@ var<workgroup> next: array<atomic<u32>, DIGITS>;
 @compute @workgroup_size(THREADS)
 fn main(grid: Grid, @builtin(local_invocation_index) lane: u32) {
   let group = groupIndex(grid);
-  if (group >= p.groups) { return; }
+  if (group >= p.stretches) { return; }
   for (var digit = lane; digit < DIGITS; digit += THREADS) {
-    atomicStore(&next[digit], places[digit * p.groups + group]);
+    atomicStore(&next[digit], places[digit * p.stretches + group]);
   }
   let stretch = stretchOf(group);
   let bit = 1u << (lane % 32);

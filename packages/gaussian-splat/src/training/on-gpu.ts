@@ -3,9 +3,15 @@ import { concat } from '@dyad/core-tensor';
 import { dispatch, threads } from '@dyad/core-tensor/kernels';
 import { FOOTPRINT } from '../cpu/project.js';
 import { compositeGradient, projectGradient } from '../generated/gradients.js';
-import { composite } from '../generated/shaders.js';
 import type { Queue } from '../gpu/queue.js';
-import { listTiles, Skinning, tileCount, usualCapacity, type Page } from '../gpu/stages.js';
+import {
+  composite,
+  listTiles,
+  Skinning,
+  tileCount,
+  usualCapacity,
+  type Page,
+} from '../gpu/stages.js';
 import { CHANNELS } from '../scene.js';
 import type { Job, Pass } from './pass.js';
 
@@ -18,6 +24,7 @@ export function drawOnGpu({ rows, degree, isSkinned, view, lens }: Job): Pass {
   const { device } = rows;
   const [count, stride] = rows.shape;
   const queue: Queue = {
+    software: device.traits.software,
     scratch: (_name, words) => device.empty([Math.max(1, words)], 'int32'),
     upload: (_name, values) => device.tensor(values),
     run: dispatch,
@@ -33,7 +40,7 @@ export function drawOnGpu({ rows, degree, isSkinned, view, lens }: Job): Pass {
     Math.min(ROOM * usualCapacity(count, lens), MAX_PAIRS),
   );
   const picture = device.empty([lens.height, lens.width, CHANNELS]);
-  dispatch(composite, { ...lists, out: picture, PACKED: 0 }, tileCount(lens));
+  composite(queue, lists, picture, false);
 
   return {
     picture,

@@ -1,4 +1,5 @@
 import type { Call, Shader } from '../backend.js';
+import { subgroupSizeOf } from './adapter.js';
 import { COMPUTE_STAGE } from './flags.js';
 import { specialise } from './specialise.js';
 
@@ -29,10 +30,6 @@ export function encodeStep(pass: GPUComputePassEncoder, { pipeline, bindGroup, g
   pass.setBindGroup(0, bindGroup);
   pass.dispatchWorkgroups(grid[0], grid[1]);
 }
-
-/** 0 without subgroups. WebGPU promises at least 4. */
-export const subgroupSizeOf = (device: GPUDevice): number =>
-  device.features.has('subgroups') ? (device.adapterInfo.subgroupMinSize ?? 4) : 0;
 
 interface Compiled {
   pipeline: GPUComputePipeline;

@@ -18,13 +18,17 @@ fn reachOf(opacity: f32) -> f32 {
   return 2 * log(opacity / MIN_ALPHA);
 }
 
-// The tile rows, or columns, from the first up to the one after the last, whose pixels' centres lie
+// The rows, or columns, from the first up to the one after the last, whose pixels' centres lie
 // between two coordinates. A hundredth of a pixel is spared for rounding.
-fn tilesBetween(low: f32, high: f32, pixels: u32) -> vec2u {
+fn pixelsBetween(low: f32, high: f32, pixels: u32) -> vec2u {
   let first = max(0, ceil(low - 0.51));
   let last = min(f32(pixels - 1), floor(high - 0.49));
   if (first > last) { return vec2u(0); }
-  return vec2u(u32(first) / TILE, u32(last) / TILE + 1);
+  return vec2u(u32(first), u32(last) + 1);
+}
+
+fn tilesBetween(low: f32, high: f32, pixels: u32) -> vec2u {
+  return (pixelsBetween(low, high, pixels) + vec2u(0, TILE - 1)) / TILE;
 }
 
 fn tileRows(f: Footprint, height: u32) -> vec2u {

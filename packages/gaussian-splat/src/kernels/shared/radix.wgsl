@@ -1,4 +1,4 @@
-// One pass of a stable sort on 8 bits. Each workgroup owns a stretch of the keys, and none waits for
+// One pass of a stable sort on 8 bits. The keys are cut into stretches, and none waits for
 // another, so it needs no subgroups and no promise of forward progress.
 
 const DIGITS = 256u;
@@ -7,7 +7,7 @@ const ROUND = 256u;
 
 struct Params {
   shift: u32,
-  groups: u32,
+  stretches: u32,
 }
 
 @group(0) @binding(0) var<uniform> p: Params;
@@ -18,7 +18,7 @@ fn digitOf(key: u32) -> u32 {
   return (key >> p.shift) % DIGITS;
 }
 
-fn stretchOf(group: u32) -> vec2u {
-  let length = ceilDiv(count[0], p.groups * ROUND) * ROUND;
-  return min(vec2u(group, group + 1) * length, vec2u(count[0]));
+fn stretchOf(index: u32) -> vec2u {
+  let length = ceilDiv(count[0], p.stretches * ROUND) * ROUND;
+  return min(vec2u(index, index + 1) * length, vec2u(count[0]));
 }
