@@ -1,13 +1,23 @@
 #!/usr/bin/env node
-import { existsSync } from 'node:fs';
+import { existsSync, readdirSync } from 'node:fs';
 import { basename, dirname, join, resolve } from 'node:path';
 import { pathToFileURL } from 'node:url';
 import { parseArgs } from 'node:util';
 
 const USAGE = `Usage: dyad-kernel <src>/ops/<name> [--compile-only]
 
-Compiles the kernels under <src>/ops into <src>/generated, checks the cases in <name>.cases.ts on
-WASM and on WebGPU, and times the largest. It needs the packages assemblyscript, tsx and webgpu.`;
+Compiles the kernels under <src>/ops into <src>/generated, checks the folder's *.cases.ts on
+WASM and on WebGPU, and times the largest case. It needs the packages assemblyscript, tsx and webgpu.`;
+
+/** @param {string} file */
+async function casesIn(file) {
+  const { cases } = await import(pathToFileURL(file).href).catch((cause) => {
+    if (!/index\.js' does not provide an export/.test(cause.message)) throw cause;
+    throw new Error(`${cause.message}; register the operation there.`, { cause });
+  });
+  if (!cases?.length) throw new Error(`${file} must export a list named "cases".`);
+  return cases;
+}
 
 async function main() {
   const { values, positionals } = parseArgs({
@@ -28,13 +38,10 @@ async function main() {
 
   // All that follows may be TypeScript, and may import what has just been compiled.
   (await import('tsx/esm/api')).register();
-  const { cases } = await import(pathToFileURL(casesFile).href).catch((cause) => {
-    if (!/index\.js' does not provide an export/.test(cause.message)) throw cause;
-    throw new Error(`${cause.message}; register the operation there.`, { cause });
-  });
-  if (!cases?.length) throw new Error(`${casesFile} must export a list named "cases".`);
+  const files = readdirSync(folder).filter((name) => name.endsWith('.cases.ts'));
+  const cases = await Promise.all(files.map((name) => casesIn(join(folder, name))));
   const { trial } = await import('../tools/trial.js');
-  const failures = await trial(cases);
+  const failures = await trial(cases.flat());
   if (failures > 0) throw new Error(`${failures} of the checks failed.`);
 }
 

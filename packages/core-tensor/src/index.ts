@@ -52,7 +52,7 @@ export {
 export { binaryCrossEntropy, smoothL1, squaredError } from './ops/pointwise-loss/pointwise-loss.js';
 export { project, projectGated, projectParts } from './ops/project/project.js';
 export type { Norm, PartsOptions, ProjectOptions, Rotation } from './ops/project/project.js';
-export type { Placing } from './ops/project-cache/project-cache.js';
+export type { Placing } from './ops/project/project-cache.js';
 export { rmsNorm } from './ops/rms-norm/rms-norm.js';
 export { rope, type RopeOptions } from './ops/rope/rope.js';
 export { sample, type SampleOptions } from './ops/sample/sample.js';

@@ -2,7 +2,7 @@ import * as T from '@dyad/core-tensor/node';
 import { check } from '@dyad/core-tensor/testing';
 import { needs } from '@dyad/testing';
 import { afterAll, describe, expect, test } from 'vitest';
-import { cases } from '../src/ops/project-cache/project-cache.cases.js';
+import { cases } from '../src/ops/project/project-cache.cases.js';
 
 describe('with more bindings than WebGPU promises', () => {
   let device: T.Device;

@@ -3,11 +3,7 @@ import type { KvCache } from '../ops/kv-cache/kv-cache.js';
 import { concat } from '../ops/layout/layout.js';
 import { PackedMatrix } from '../ops/packed/packed.js';
 import type { Precision } from '../ops/packed/precision.js';
-import {
-  projectAndAttend,
-  projectToCache,
-  type Placing,
-} from '../ops/project-cache/project-cache.js';
+import { projectAndAttend, projectToCache, type Placing } from '../ops/project/project-cache.js';
 import { project, projectGated, projectParts } from '../ops/project/project.js';
 import type { ProjectOptions, Rotation, Weight } from '../ops/project/project.js';
 import { swiglu } from '../ops/swiglu/swiglu.js';

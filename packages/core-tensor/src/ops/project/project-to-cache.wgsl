@@ -1,7 +1,7 @@
 // x [batch, count, k] to rotated queries in `out`, and to rotated keys and to values, which go
 // straight into a cache [batch, capacity, n / 3].
 
-// #include ../project/team-product.wgsl
+// #include team-product.wgsl
 // #include ../kv-cache/narrowed.wgsl
 // #include ../rope/turn.wgsl
 

@@ -9,8 +9,8 @@ import { attentionOf } from '../attention/attention.js';
 import { decodes, splitsFor } from '../attention/decode.js';
 import type { KvCache } from '../kv-cache/kv-cache.js';
 import { formatOf, quantisedOf } from '../packed/precision.js';
-import { teamsFor } from '../project/matvec.js';
-import { fusableRows, type Norm, type Weight } from '../project/project.js';
+import { teamsFor } from './matvec.js';
+import { fusableRows, type Norm, type Weight } from './project.js';
 import { rotationOf, type RopeOptions } from '../rope/rope.js';
 
 /** Both shaders bind this many buffers, and quantised weights one more. WebGPU promises only 8. */
