@@ -4,7 +4,7 @@ import { tmpdir } from 'node:os';
 import { dirname, join } from 'node:path';
 import { writeVideo } from '@dyad/gaussian-splat/node';
 import { needs } from '@dyad/testing';
-import { beforeEach, expect, test } from 'vitest';
+import { beforeEach, expect, onTestFinished, test, vi } from 'vitest';
 
 const VIDEO = { width: 16, height: 8, fps: 4, seconds: 1 };
 const SIZE = VIDEO.width * VIDEO.height;
@@ -16,6 +16,23 @@ beforeEach((context) => {
   writeFileSync(path, 'an earlier take');
   return () => rmSync(dirname(path), { recursive: true });
 });
+
+const black = () => new Uint8ClampedArray(4 * SIZE);
+
+function scratch() {
+  const folder = mkdtempSync(join(tmpdir(), 'dyad-'));
+  onTestFinished(() => rmSync(folder, { recursive: true }));
+  return folder;
+}
+
+/** Has a shell script stand in for ffmpeg, which is still on that script's own PATH. */
+function replaceFfmpeg(script: string) {
+  const folder = scratch();
+  const text = `#!/bin/sh\nPATH='${process.env.PATH}'\n${script}\n`;
+  writeFileSync(join(folder, 'ffmpeg'), text, { mode: 0o755 });
+  vi.stubEnv('PATH', folder);
+  onTestFinished(() => void vi.unstubAllEnvs());
+}
 
 test('each frame is that of its time, though one array holds them all', async () => {
   const rgba = new Uint8ClampedArray(4 * SIZE);
@@ -35,5 +52,11 @@ test.for([
   const draw = (seconds) => new Uint8ClampedArray(seconds < 0.5 ? 4 * SIZE : 4);
   await expect(writeVideo(path, { ...VIDEO, ...change }, draw)).rejects.toThrow(message);
   expect(readdirSync(dirname(path))).toEqual(['take.mp4']);
+  expect(readFileSync(path, 'utf8')).toBe('an earlier take');
+});
+
+test('a disk that fills at the very end leaves the earlier file', async () => {
+  replaceFfmpeg(`trap '' XFSZ; ulimit -f 1; exec ffmpeg "$@"`);
+  await expect(writeVideo(path, VIDEO, black)).rejects.toThrow(/File too large.*make room/);
   expect(readFileSync(path, 'utf8')).toBe('an earlier take');
 });

@@ -2,7 +2,11 @@ import { spawn, spawnSync } from 'node:child_process';
 import { once } from 'node:events';
 import { mkdtemp, rename, rm } from 'node:fs/promises';
 import { dirname, join, resolve } from 'node:path';
+import { createInterface } from 'node:readline';
 import { pipeline } from 'node:stream/promises';
+
+/** When the end of its file cannot be written, ffmpeg 5 says so and exits with 0 all the same. */
+const UNWRITTEN = /Error (?:writing trailer|closing file).*: (.+)/;
 
 export interface Video {
   /** In pixels, and even. */
@@ -55,8 +59,12 @@ const framesOf = ({ fps, seconds }: Video): number => Math.max(1, Math.round(sec
 
 async function encode(path: string, video: Video, draw: Draw): Promise<void> {
   const ffmpeg = spawn('ffmpeg', argumentsFor(path, video), { stdio: ['pipe', 'ignore', 'pipe'] });
-  let complaints = '';
-  ffmpeg.stderr.on('data', (text: Buffer) => (complaints = (complaints + text).slice(0, 2000)));
+  let complaint: string | undefined;
+  let unwritten: string | undefined;
+  createInterface(ffmpeg.stderr).on('line', (line) => {
+    complaint ||= line.trim();
+    unwritten ??= UNWRITTEN.exec(line)?.[1];
+  });
   const stop = (): boolean => ffmpeg.kill('SIGKILL');
   process.once('exit', stop);
 
@@ -80,8 +88,10 @@ async function encode(path: string, video: Video, draw: Draw): Promise<void> {
   const [fed] = await Promise.allSettled([pipeline(frames, ffmpeg.stdin), once(ffmpeg, 'close')]);
   process.off('exit', stop);
   if (drawingError) throw drawingError;
+  if (unwritten)
+    throw new Error(`The video could not be written (${unwritten}); make room on the disk.`);
   if (fed.status === 'fulfilled' && ffmpeg.exitCode === 0) return;
-  const reason = complaints.trim().split('\n')[0] || (ffmpeg.signalCode ?? 'it stopped early');
+  const reason = complaint || (ffmpeg.signalCode ?? 'it stopped early');
   throw new Error(`ffmpeg failed (${reason}); it needs libx264, and room on the disk.`);
 }
 
