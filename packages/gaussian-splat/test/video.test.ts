@@ -60,3 +60,61 @@ test('a disk that fills at the very end leaves the earlier file', async () => {
   await expect(writeVideo(path, VIDEO, black)).rejects.toThrow(/File too large.*make room/);
   expect(readFileSync(path, 'utf8')).toBe('an earlier take');
 });
+
+const ffmpeg = (options: string, file: string) =>
+  execFileSync('ffmpeg', ['-v', 'error', ...options.split(' ').map((x) => (x === '@' ? file : x))]);
+
+/** A second of a tone that peaks at 0.5. */
+const TONE = '-f lavfi -i aevalsrc=0.5*sin(2000*t):d=1';
+const SOUNDS = {
+  'mono.wav': TONE,
+  'stereo.wav': `${TONE} -af pan=stereo|c0=c0|c1=c0 -c:a pcm_f32le`,
+  'late.mkv': `-f lavfi -i color=s=16x16:d=1:r=10 ${TONE} -af asetpts=PTS+0.5/TB -c:a pcm_s16le`,
+  'high.aac': TONE,
+  'low.aac': `${TONE} -ar 22050`,
+  'mute.mp4': '-f lavfi -i color=s=16x16:d=1:r=2',
+};
+
+function makeSound(name: string) {
+  const file = join(scratch(), name);
+  ffmpeg(`${SOUNDS[name]} @`, file);
+  return file;
+}
+
+test.for([
+  [['mono.wav'], 0, [0.5, 0.5], [0.5, 0.5]],
+  [['stereo.wav', 'mono.wav'], 0, [0.5, 0.5], [0.5, 0.5]],
+  [['late.mkv', 'mono.wav'], 0, [0, 0.5], [0.5, 0.5]],
+  [['late.mkv', 'mono.wav'], 0.5, [0.5, 0.5], [0.5, 0]],
+  [['mono.wav'], 5, [0, 0], [0, 0]],
+] as const)('%j from %d s keep their level and their time', async ([names, start, ...wanted]) => {
+  await writeVideo(path, { ...VIDEO, start, sounds: names.map(makeSound) }, black);
+  const sound = new Float32Array(new Uint8Array(ffmpeg('-i @ -f f32le -ar 8000 -', path)).buffer);
+  const peakOf = (side: number, from: number) =>
+    Math.max(
+      ...sound.subarray(16_000 * from, 16_000 * (from + 0.25)).filter((_, i) => i % 2 === side),
+    );
+  const peaks = [0, 1].map((side) => [0.125, 0.625].map((from) => peakOf(side, from)));
+  expect(peaks).toEqual(wanted.map((side) => side.map((peak) => expect.closeTo(peak, 1))));
+});
+
+test('a sound that changes its rate midway is heard once, and ends with the video', async () => {
+  const joined = join(scratch(), 'joined.aac');
+  const parts = ['high.aac', 'low.aac'].map((name) => readFileSync(makeSound(name)));
+  writeFileSync(joined, Buffer.concat(parts));
+  await writeVideo(path, { ...VIDEO, seconds: 1.5, sounds: [joined] }, black);
+  expect(ffmpeg('-i @ -f u8 -ac 1 -ar 8000 -', path).length / 8000).toBeCloseTo(1.5, 1);
+});
+
+test('a sound that cannot be used is named before anything is drawn', async () => {
+  const draw = vi.fn(black);
+  for (const [sound, message] of [
+    ['absent.wav', /^There is no file absent.wav;/],
+    [makeSound('mute.mp4'), /mute.mp4 has no sound track;/],
+    [path, /^ffmpeg cannot read .*take.mp4 \(.*Invalid data.*\); convert/],
+  ] as const) {
+    await expect(writeVideo(path, { ...VIDEO, sounds: [sound] }, draw)).rejects.toThrow(message);
+  }
+  expect(draw).not.toHaveBeenCalled();
+  expect(readdirSync(dirname(path))).toEqual(['take.mp4']);
+});

@@ -1,5 +1,6 @@
 import { spawn, spawnSync } from 'node:child_process';
 import { once } from 'node:events';
+import { existsSync } from 'node:fs';
 import { mkdtemp, rename, rm } from 'node:fs/promises';
 import { dirname, join, resolve } from 'node:path';
 import { createInterface } from 'node:readline';
@@ -95,19 +96,48 @@ async function encode(path: string, video: Video, draw: Draw): Promise<void> {
   throw new Error(`ffmpeg failed (${reason}); it needs libx264, and room on the disk.`);
 }
 
+/** The prefix keeps a name with a colon or a leading dash from meaning anything else. */
+const file = (name: string): string => `file:${resolve(name)}`;
+
+/** The seconds by which a file's sound starts after its picture. Throws if it has none. */
+function delayOf(sound: string): number {
+  if (!existsSync(sound)) throw new Error(`There is no file ${sound}; check the path.`);
+  const first = '-map 0:a:0 -frames:a 1 -af ashowinfo -f null -'.split(' ');
+  const { status, stderr } = spawnSync('ffmpeg', ['-i', file(sound), ...first], {
+    encoding: 'utf8',
+  });
+  if (status === 0) return Number(/ pts_time:(\S+)/.exec(stderr)?.[1] ?? 0);
+  if (stderr.includes('matches no streams'))
+    throw new Error(`${sound} has no sound track; give a file that has.`);
+  const reason = stderr
+    .trim()
+    .split('\n')
+    .at(-1)
+    ?.replace(`${file(sound)}: `, '');
+  throw new Error(`ffmpeg cannot read ${sound} (${reason}); convert it to WAV.`);
+}
+
 function argumentsFor(path: string, video: Video): string[] {
   const { width, height, fps, sounds = [], start = 0, comment = '' } = video;
-  // The prefix keeps a name with a colon or a leading dash from meaning anything else.
-  const file = (name: string): string => `file:${resolve(name)}`;
-  const seconds = (framesOf(video) / fps).toFixed(6);
-  const fitted = (layout: string): string =>
-    `aresample=48000,aformat=channel_layouts=${layout},apad,atrim=duration=${seconds}`;
+  const delays = sounds.map(delayOf);
+  const [from, to] = [start, start + framesOf(video) / fps].map((time) => time.toFixed(6));
+  const fitted = (sound: number, layouts: string): string =>
+    [
+      // Silence fills a gap, as in `openAudio`, and a mix of channels is their mean.
+      `[${sound + 1}:a]aresample=48000:min_comp=0.1:rematrix_maxval=1` +
+        // Only where it is needed: it would pad again each time that a sound changes its format.
+        (delays[sound] > 0.1 ? ':first_pts=0' : ''),
+      `aformat=channel_layouts=${layouts}`,
+      // Seeking would be quicker, but fails past the end of a sound.
+      `apad,atrim=start=${from}:end=${to},asetpts=PTS-(${from})/TB`,
+    ].join(',');
   const soundFilters = [
     [],
-    [`[1:a]${fitted('stereo')}[sound]`],
+    // ffmpeg's own way from mono to stereo is 3 dB quieter.
+    [`${fitted(0, 'mono|stereo')},pan=stereo|FL=FL+FC|FR=FR+FC[sound]`],
     [
-      `[1:a]${fitted('mono')}[a]`,
-      `[2:a]${fitted('mono')}[b]`,
+      `${fitted(0, 'mono')}[a]`,
+      `${fitted(1, 'mono')}[b]`,
       '[a][b]join=inputs=2:channel_layout=stereo:map=0.0-FL|1.0-FR[sound]',
     ],
   ][sounds.length];
@@ -115,7 +145,7 @@ function argumentsFor(path: string, video: Video): string[] {
   return [
     ['-v', 'error', '-f', 'rawvideo', '-pixel_format', 'rgba'],
     ['-video_size', `${width}x${height}`, '-framerate', String(fps), '-i', 'pipe:0'],
-    sounds.flatMap((sound) => ['-ss', start.toFixed(6), '-i', file(sound)]),
+    sounds.flatMap((sound) => ['-i', file(sound)]),
     ['-filter_complex', [picture, ...soundFilters].join(';'), '-map', '[picture]'],
     sounds.length > 0 ? ['-map', '[sound]', '-c:a', 'aac', '-b:a', '160k'] : [],
     ['-c:v', 'libx264', '-crf', '18'],
