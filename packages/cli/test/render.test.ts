@@ -289,7 +289,7 @@ describe('a conversation', SLOW, () => {
         encoding: 'utf8',
       });
     expect(run().stderr).toMatch(/^error: An MP4 needs ffmpeg.*\n$/);
-    const script = '#!/bin/sh\n[ "$1" = -version ] || { echo Unknown encoder >&2; exit 1; }\n';
+    const script = '#!/bin/sh\ncase "$*" in *libx264*) echo Unknown encoder >&2; exit 1; esac\n';
     writeFileSync(path('bin', 'ffmpeg'), script, { mode: 0o755 });
     expect(run()).toMatchObject({
       status: 1,

@@ -48,11 +48,26 @@ test.for([
   [{ width: 15 }, /even sides/],
   [{ seconds: NaN }, /cannot last NaN s/],
   [{ sounds: ['a', 'b', 'c'] }, /3 sounds/],
+  [{ start: Infinity }, /cannot start at Infinity/],
 ])('a failure with %j leaves the earlier file', async ([change, message]) => {
   const draw = (seconds) => new Uint8ClampedArray(seconds < 0.5 ? 4 * SIZE : 4);
   await expect(writeVideo(path, { ...VIDEO, ...change }, draw)).rejects.toThrow(message);
   expect(readdirSync(dirname(path))).toEqual(['take.mp4']);
   expect(readFileSync(path, 'utf8')).toBe('an earlier take');
+});
+
+test('a path that cannot be written is named before anything is drawn', async () => {
+  const write = (to) => writeVideo(to, VIDEO, () => expect.unreachable());
+  await expect(write(dirname(path))).rejects.toThrow(`${dirname(path)} is a folder;`);
+  await expect(write('absent/take.mp4')).rejects.toThrow('There is no folder absent;');
+});
+
+test.for([
+  [`echo "Unknown encoder 'libx264'" >&2; exit 1`, /install a build that has libx264/],
+  ['kill -9 $$', /^ffmpeg failed \(SIGKILL\); try a smaller/],
+] as const)('only a lack of libx264 is blamed on it: %s', async ([script, message]) => {
+  replaceFfmpeg(`[ "$1" = -version ] || { ${script}; }`);
+  await expect(writeVideo(path, VIDEO, black)).rejects.toThrow(message);
 });
 
 test('a disk that fills at the very end leaves the earlier file', async () => {

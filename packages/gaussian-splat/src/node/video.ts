@@ -1,6 +1,6 @@
 import { spawn, spawnSync } from 'node:child_process';
 import { once } from 'node:events';
-import { existsSync } from 'node:fs';
+import { existsSync, statSync } from 'node:fs';
 import { mkdtemp, rename, rm } from 'node:fs/promises';
 import { dirname, join, resolve } from 'node:path';
 import { createInterface } from 'node:readline';
@@ -37,6 +37,7 @@ export function expectFfmpeg(): void {
  */
 export async function writeVideo(path: string, video: Video, draw: Draw): Promise<void> {
   checkVideo(video);
+  checkPath(path);
   expectFfmpeg();
   const staging = await mkdtemp(join(dirname(path), '.partial-'));
   try {
@@ -47,13 +48,21 @@ export async function writeVideo(path: string, video: Video, draw: Draw): Promis
   }
 }
 
-function checkVideo({ width, height, fps, seconds, sounds = [] }: Video): void {
+function checkVideo({ width, height, fps, seconds, sounds = [], start = 0 }: Video): void {
   if (![width, height].every((side) => side > 0 && side % 2 === 0))
     throw new Error(`Players need a video with even sides, not ${width} by ${height}.`);
   if (![fps, seconds].every((value) => value > 0 && value < Infinity))
     throw new Error(`A video cannot last ${seconds} s at ${fps} fps; give numbers above 0.`);
   if (sounds.length > 2)
     throw new Error(`Got ${sounds.length} sounds; give one, or a left and a right.`);
+  if (!Number.isFinite(start)) throw new Error(`A video cannot start at ${start}; give seconds.`);
+}
+
+function checkPath(path: string): void {
+  const isFolder = (name: string): boolean => existsSync(name) && statSync(name).isDirectory();
+  if (isFolder(path)) throw new Error(`${path} is a folder; name the file to write.`);
+  if (!isFolder(dirname(path)))
+    throw new Error(`There is no folder ${dirname(path)}; make it, or choose another.`);
 }
 
 const framesOf = ({ fps, seconds }: Video): number => Math.max(1, Math.round(seconds * fps));
@@ -93,7 +102,10 @@ async function encode(path: string, video: Video, draw: Draw): Promise<void> {
     throw new Error(`The video could not be written (${unwritten}); make room on the disk.`);
   if (fed.status === 'fulfilled' && ffmpeg.exitCode === 0) return;
   const reason = complaint || (ffmpeg.signalCode ?? 'it stopped early');
-  throw new Error(`ffmpeg failed (${reason}); it needs libx264, and room on the disk.`);
+  const remedy = /Unknown encoder|'crf'/.test(reason)
+    ? 'install a build that has libx264'
+    : 'try a smaller picture, or another ffmpeg';
+  throw new Error(`ffmpeg failed (${reason}); ${remedy}.`);
 }
 
 /** The prefix keeps a name with a colon or a leading dash from meaning anything else. */
