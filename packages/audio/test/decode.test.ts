@@ -177,6 +177,13 @@ describe('files', () => {
     expect((await readAudio(path)).channels[0].length / 24_000).toBeCloseTo(4.5, 2);
   });
 
+  test('sound that changes its channels midway goes straight on', async (context) => {
+    needs(context, 'ffmpeg');
+    const parts = [1, 2].map((count) => convert(source, `${count}.aac`, `-ac ${count}`));
+    const path = save('joined.aac', Buffer.concat(parts.map((part) => readFileSync(part))));
+    expect((await readAudio(path)).channels[0].length / 24_000).toBeCloseTo(8, 0);
+  });
+
   test.for(['-y', 'concat:talk.m4a', "it's 100%d; (a) $b.m4a"])(
     '%s is only a name',
     async (name, context) => {

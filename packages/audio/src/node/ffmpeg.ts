@@ -13,24 +13,32 @@ const FORMATS =
  * Sound may start after the picture, or drop out. Without silence there, all that follows is early.
  * Gaps under 0.1 s are left closed, since a codec's own delay looks like one.
  */
-const KEEP_TIME = 'aresample=min_comp=0.1:first_pts=0';
+const MIN_GAP_SECONDS = 0.1;
+const FILL_GAPS = `aresample=min_comp=${MIN_GAP_SECONDS}`;
 const LOG_LIMIT = 2 ** 16;
 const ENDS_EARLY = /moov atom not found|partial file|ended prematurely|corrupt input packet/i;
 
 /** Opens the first sound track of anything else that ffmpeg reads. */
 export async function openWithFfmpeg(path: string): Promise<AudioSource> {
-  // Converting none of it gives the format on standard output and the length in the log.
-  const probe = run(path, ['-v', 'info', '-t', '0', '-f', 'wav']);
+  // Converting one frame gives the format on standard output, and the length and its time in the log.
+  const probe = run(path, ['-v', 'info', '-frames:a', '1', '-af', 'ashowinfo', '-f', 'wav']);
   const header = await buffer(probe.output);
   const { succeeded, log } = await probe.ended;
   if (!succeeded) throw whyUnreadable(log);
   const { sampleRate, channels } = await openWav(toByteFile(header));
-  const chunks = repeatable(() => decode(path, channels));
+  const delay = Number(/ pts_time:(\S+)/.exec(log)?.[1]);
+  const chunks = repeatable(async function* () {
+    // ffmpeg's `first_pts` would add this, but again each time that the sound changes its format.
+    let left = delay > MIN_GAP_SECONDS ? Math.round(delay * sampleRate) : 0;
+    for (; left > 0; left -= sampleRate)
+      yield Array.from({ length: channels }, () => new Float32Array(Math.min(left, sampleRate)));
+    yield* decode(path, channels);
+  });
   return checked({ sampleRate, channels, duration: statedDuration(log), chunks });
 }
 
 async function* decode(path: string, channels: number): AsyncGenerator<Float32Array[]> {
-  const ffmpeg = run(path, ['-v', 'error', '-xerror', '-af', KEEP_TIME, '-f', 'f32le']);
+  const ffmpeg = run(path, ['-v', 'error', '-xerror', '-af', FILL_GAPS, '-f', 'f32le']);
   try {
     let rest = Buffer.alloc(0);
     for await (const piece of ffmpeg.output) {
