@@ -184,6 +184,16 @@ describe('files', () => {
     expect((await readAudio(path)).channels[0].length / 24_000).toBeCloseTo(8, 0);
   });
 
+  test.for(['ogg', 'opus', 'webm'])(
+    'a piece of %s from the sixth hour of a recording has its own length',
+    async (type, context) => {
+      needs(context, 'ffmpeg');
+      const path = convert(source, `piece.${type}`, '-output_ts_offset 20000');
+      expect((await readAudio(path)).channels[0].length / 24_000).toBeCloseTo(4, 1);
+      expect((await openAudio(path)).duration ?? 4).toBeCloseTo(4, 0);
+    },
+  );
+
   test.for(['-y', 'concat:talk.m4a', "it's 100%d; (a) $b.m4a"])(
     '%s is only a name',
     async (name, context) => {

@@ -6,6 +6,8 @@ const HEADER_BYTES = 27;
 const LONGEST_PAGE = HEADER_BYTES + 255 + 255 * 255;
 const BEGINS_STREAM = 2;
 const OPUS_RATE = 48_000;
+/** A page holds up to 255 packets, and the longest are Opus's of 120 ms. */
+const MOST_PAGE_SAMPLES = 255 * 5760;
 
 /** One logical stream. Joined recordings hold several, one after another. */
 interface Link extends StreamFormat {
@@ -14,6 +16,8 @@ interface Link extends StreamFormat {
   end: number;
   /** The position of the last page, in samples. */
   granule: number;
+  /** A piece of a longer recording keeps its positions, which then do not tell its length. */
+  isPiece?: boolean;
 }
 
 export function isOgg(head: Uint8Array): boolean {
@@ -29,7 +33,9 @@ export async function openOgg(file: ByteFile, start: number): Promise<AudioSourc
       yield* decodeStream(await link.load(), bytes, { sampleRate, channels });
     }
   });
-  const duration = links.reduce((sum, link) => sum + link.granule / link.sampleRate, 0);
+  const duration = links.some((link) => link.isPiece)
+    ? undefined
+    : links.reduce((sum, link) => sum + link.granule / link.sampleRate, 0);
   return { sampleRate, channels, duration, chunks };
 }
 
@@ -50,7 +56,9 @@ async function findLinks(file: ByteFile, start: number): Promise<Link[]> {
     }
     const link = links.at(-1);
     if (!link) throw damaged('its beginning is missing');
-    link.granule = Math.max(link.granule, Number(viewOf(ahead).getBigInt64(6, true)));
+    const granule = Number(viewOf(ahead).getBigInt64(6, true));
+    link.isPiece ||= granule - link.granule > MOST_PAGE_SAMPLES;
+    link.granule = Math.max(link.granule, granule);
     link.end = at += length;
     ahead = ahead.subarray(length);
   }

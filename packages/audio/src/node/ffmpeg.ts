@@ -15,6 +15,8 @@ const FORMATS =
  */
 const MIN_GAP_SECONDS = 0.1;
 const FILL_GAPS = `aresample=min_comp=${MIN_GAP_SECONDS}`;
+/** MPEG streams begin at about 1.4 s. */
+const MAX_START_SECONDS = 2;
 const LOG_LIMIT = 2 ** 16;
 const ENDS_EARLY = /moov atom not found|partial file|ended prematurely|corrupt input packet/i;
 
@@ -102,5 +104,8 @@ function whyUnreadable(log: string): Error {
 function statedDuration(log: string): number | undefined {
   const match = /^ {2}Duration: (\d+):(\d+):([\d.]+)/m.exec(log);
   if (!match || log.includes('Estimating duration from bitrate')) return undefined;
+  // A piece of a longer recording keeps its times, and some containers then state where it ends.
+  if (Number(/^ {2}Duration: .*start: ([\d.]+)/m.exec(log)?.[1]) > MAX_START_SECONDS)
+    return undefined;
   return match.slice(1).reduce((seconds, part) => seconds * 60 + Number(part), 0);
 }
