@@ -13,5 +13,5 @@ export {
   type VoiceHop,
 } from './voice-activity.js';
 export { encodePcm16, encodeWav, wavHeader } from './wav-write.js';
-export { parseTurns } from './parse-turns.js';
+export { decodeText, parseTurns } from './parse-turns.js';
 export { splitByTurns, type SpeakerTurns, type Turns } from './turns.js';

@@ -34,8 +34,8 @@ export function parseTurns(file: string | Uint8Array): Turns {
   return { a: speakers[0], b: speakers.at(1) };
 }
 
-/** Windows' "Unicode" is UTF-16, which a byte-order mark announces. */
-function decodeText(bytes: Uint8Array): string {
+/** UTF-8, or the UTF-16 of Windows, Praat and spreadsheets, which a byte-order mark announces. */
+export function decodeText(bytes: Uint8Array): string {
   const encoding = bytes[0] === 0xff ? 'utf-16le' : bytes[0] === 0xfe ? 'utf-16be' : 'utf-8';
   return new TextDecoder(encoding).decode(bytes);
 }

@@ -1,6 +1,7 @@
 // A file that may lie inside an archive, and is read where it lies.
 import { open, stat } from 'node:fs/promises';
 import { basename, join } from 'node:path';
+import { decodeText } from '@dyad/audio';
 import type { ByteFile } from '@dyad/audio/decode';
 
 /** Seamless's longest recording, 76 minutes, has some 0.7 GB of arrays. */
@@ -49,10 +50,7 @@ export class StoredFile implements ByteFile {
   }
 
   async text(): Promise<string> {
-    const bytes = await this.bytes(MAX_TEXT_BYTES);
-    // Praat and spreadsheets save UTF-16, with a byte order mark.
-    const encoding = { 0xff: 'utf-16le', 0xfe: 'utf-16be' }[bytes[0]];
-    return new TextDecoder(encoding).decode(bytes);
+    return decodeText(await this.bytes(MAX_TEXT_BYTES));
   }
 }
 
