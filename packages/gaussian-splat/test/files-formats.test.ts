@@ -207,6 +207,13 @@ describe('glTF', () => {
     );
   });
 
+  test('as JSON that begins with letters outside ASCII', async () => {
+    const { json, binary } = gltfOf([plain]);
+    json.buffers[0].uri = `data:;base64,${Buffer.from(binary).toString('base64')}`;
+    const text = JSON.stringify({ extras: { copyright: '© Zoë' }, ...json });
+    expectSameSplats(await readSplats(Buffer.from(text), asStored), plain);
+  });
+
   test.for([
     [Int8Array, Uint8Array, 0.03],
     [Int16Array, Uint16Array, 2e-4],

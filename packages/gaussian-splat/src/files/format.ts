@@ -21,7 +21,8 @@ export function formatOf(bytes: Uint8Array, name = ''): SplatFormat {
   if (/^\s*<(!doctype|html|head|body|\?xml|!--)/i.test(start)) {
     throw new Error('The file is a web page, not splats; give the address of the file itself.');
   }
-  if (/^\s*\{[\s -~]*$/.test(start)) {
+  // After the first key, a string may hold any letters.
+  if (/^\s*\{(\s*"\w+"\s*:|[\s -~]*$)/.test(start)) {
     const json = textOf(bytes, MAX_JSON_SNIFF);
     if (/"means"\s*:/.test(json)) return 'sog';
     if (/"(accessors|buffers|meshes|scenes|extensionsUsed)"\s*:/.test(json)) return 'gltf';
