@@ -163,6 +163,11 @@ describe('.sog', () => {
     expectSameSplats(await readSplats(zip), plain, 0.009);
   });
 
+  test('may be a folder zipped by Windows PowerShell', async () => {
+    const files = Object.entries(sogOf(plain)).map(([name, bytes]) => [`scene\\${name}`, bytes]);
+    expectSameSplats(await readSplats(zipSync(Object.fromEntries(files))), plain, 0.009);
+  });
+
   const changed = (files) => zipSync({ ...sogOf(plain), ...files });
   const zip = changed({});
   const directory = Buffer.from(zip).indexOf('PK\x01\x02');

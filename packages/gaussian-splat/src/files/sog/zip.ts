@@ -10,7 +10,8 @@ export function openZip(zip: Uint8Array, budget: Budget): (name: string) => Uint
   };
   // Listing refuses an entry that claims more than its packed bytes could hold.
   unpacking('its ZIP', () => unzipSync(zip, { filter: list }));
-  const metas = entries.filter(({ name }) => /(^|\/)meta\.json$/.test(name));
+  // Some Windows tools write backslashes.
+  const metas = entries.filter(({ name }) => /(^|[/\\])meta\.json$/.test(name));
   if (metas.length !== 1) {
     throw new Error(
       `The ZIP holds ${metas.length} files named meta.json, where a .sog has one; unpack it and choose a file.`,
