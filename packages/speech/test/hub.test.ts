@@ -17,7 +17,7 @@ import { inspect } from 'node:util';
 import { fetchModel, filesOf, openModel } from '@dyad/speech/node';
 import { needs, seeded, withPage } from '@dyad/testing';
 import { COMMIT, etagOf, serveHub } from '@dyad/testing/hub';
-import { expect, onTestFinished, test } from 'vitest';
+import { expect, onTestFinished, test, vi } from 'vitest';
 
 const MIB = 2 ** 20;
 const bytesOf = (seed, size) =>
@@ -131,6 +131,20 @@ test('ranks that start together download a file once, and a header alone downloa
   expect(ranks.map((bytes) => bytes.equals(large))).toEqual([true, true, true]);
   expect(downloads().slice(1)).toEqual([`bytes=0-${large.length - 1}`]);
 });
+
+test.for([{ HF_HOME: '~' }, { HF_HOME: '', HF_HUB_CACHE: '~/hub' }])(
+  'a ~ that no shell expanded is the home folder: %j',
+  async (env) => {
+    const { home, open, cached } = await setUp();
+    const before = process.cwd();
+    process.chdir(home);
+    vi.stubEnv('HOME', home);
+    onTestFinished(() => (process.chdir(before), void vi.unstubAllEnvs()));
+    await read(await open({ env }), 'config.json');
+    expect(readdirSync(home)).toEqual(['hub']);
+    expect(readdirSync(cached('blobs'))).toEqual([etagOf('config.json', CONFIG)]);
+  },
+);
 
 test('an endpoint that is no address is named as the fault, and not quoted', async () => {
   const { hub, open } = await setUp();

@@ -21,8 +21,8 @@ export async function openModel(from: string, options: OpenModelOptions = {}): P
   if (found) throw new Error(`${from} is a file; name the folder that the model's files are in.`);
 
   const { env = process.env } = options;
-  const home = env.HF_HOME || join(env.XDG_CACHE_HOME || join(homedir(), '.cache'), 'huggingface');
-  const saved = env.HF_TOKEN_PATH || join(home, 'token');
+  const home = expand(env.HF_HOME || join(env.XDG_CACHE_HOME || '~/.cache', 'huggingface'));
+  const saved = expand(env.HF_TOKEN_PATH || join(home, 'token'));
   const repository = Repository.named(from, {
     endpoint: options.endpoint ?? (env.HF_ENDPOINT || undefined),
     token: options.token ?? (env.HF_TOKEN || (await readFile(saved, 'utf8').catch(() => ''))),
@@ -31,7 +31,7 @@ export async function openModel(from: string, options: OpenModelOptions = {}): P
     throw new Error(`${from} is not a folder, nor a hub id such as kyutai/mimi; check the path.`);
   const cached = new CachedRepository(repository, {
     ...options,
-    cache: env.HF_HUB_CACHE || join(home, 'hub'),
+    cache: expand(env.HF_HUB_CACHE || join(home, 'hub')),
     offline: /^(1|on|yes|true)$/i.test(env.HF_HUB_OFFLINE ?? ''),
   });
   const files = modelFiles(from, (name) => cached.find(name));
@@ -40,6 +40,9 @@ export async function openModel(from: string, options: OpenModelOptions = {}): P
     open: (name) => files.open(name).catch((error) => Promise.reject(cached.unanswered ?? error)),
   };
 }
+
+/** A `.env` file or a Dockerfile leaves `~` as it is, and Hugging Face's tools expand it. */
+const expand = (path: string): string => path.replace(/^~(?=$|[/\\])/, homedir);
 
 function inFolder(folder: string): ModelFiles {
   return modelFiles(folder, async (name) => {
