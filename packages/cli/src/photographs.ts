@@ -1,4 +1,4 @@
-import { extname, resolve } from 'node:path';
+import { resolve } from 'node:path';
 import type { Camera } from '@dyad/gaussian-splat';
 import { shrink, type Photograph } from '@dyad/gaussian-splat/training';
 import jpeg from 'jpeg-js';
@@ -26,9 +26,7 @@ export async function readPhotographs(
       if (!image)
         throw new Error(`${cameras}: Camera ${index} has no "image"; give the name of its file.`);
       const path = resolve(folder, image.replaceAll('\\', '/'));
-      const photograph = await readAs(path, (bytes) =>
-        calibrate(decode(bytes, extname(path)), camera),
-      );
+      const photograph = await readAs(path, (bytes) => calibrate(decode(bytes), camera));
       const { width, height } = photograph.camera;
       update(
         photographs.push(shrink(photograph, Math.ceil(Math.max(width, height) / longestSide))),
@@ -38,14 +36,19 @@ export async function readPhotographs(
   });
 }
 
-function decode(bytes: Uint8Array, extension: string): Image {
+const PNG_END = Buffer.from('0000000049454e44ae426082', 'hex');
+
+function decode(bytes: Uint8Array): Image {
   try {
-    return /^\.jpe?g$/i.test(extension)
-      ? jpeg.decode(bytes, { useTArray: true, maxMemoryUsageInMB: 2048 })
-      : PNG.sync.read(Buffer.from(bytes));
+    if (bytes[0] === 0xff) return jpeg.decode(bytes, { useTArray: true, maxMemoryUsageInMB: 2048 });
+    // Some editors leave bytes after the last chunk, which pngjs refuses.
+    const file = Buffer.from(bytes);
+    return PNG.sync.read(file.subarray(0, file.indexOf(PNG_END) + PNG_END.length));
   } catch (cause) {
     throw new Error(
-      'This is not a whole PNG or JPEG image, or is misnamed; save it again as one.',
+      /limit exceeded/.test(String(cause))
+        ? 'The JPEG has too many pixels to decode; save it smaller, and leave its camera as it is.'
+        : 'This is not a whole PNG or JPEG image; save it again as one.',
       { cause },
     );
   }

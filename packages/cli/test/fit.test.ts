@@ -4,6 +4,7 @@ import { psnr } from '@dyad/gaussian-splat/training';
 import jpeg from 'jpeg-js';
 import { PNG } from 'pngjs';
 import { expect, test } from 'vitest';
+import { readPhotographs } from '../src/photographs.js';
 import { workspace } from './run.js';
 
 const subject = createSplats(2);
@@ -55,6 +56,24 @@ test('images become a PLY that looks like them from a new side, and one seed rep
     /dB on the 3 images kept out/,
   );
   expect(readFileSync(path('two.ply')).equals(readFileSync(path('new/one.ply')))).toBe(true);
+});
+
+test('images are known by their content', async () => {
+  const { path, cameras } = withImages();
+  const read = async (list) => {
+    writeFileSync(path('other.json'), JSON.stringify(list));
+    return readPhotographs(path('images'), path('other.json'), 800);
+  };
+  const [photo, png] = ['FIRST.JPG', '1.png'].map((name) => readFileSync(path('images', name)));
+  writeFileSync(path('images/photo.png'), photo);
+  writeFileSync(path('images/padded'), Buffer.concat([png, Buffer.alloc(9)]));
+  const renamed = ['photo.png', 'padded'].map((image, i) => ({ ...cameras[i], image }));
+  expect(await read(renamed)).toEqual(await read(cameras.slice(0, 2)));
+
+  // The frame's height and width follow its marker, its length and its depth.
+  photo.writeUInt32BE(0x3000_4000, photo.indexOf('ffc0', 0, 'hex') + 5);
+  writeFileSync(path('images/photo.png'), photo);
+  await expect(read(renamed)).rejects.toThrow('too many pixels');
 });
 
 test('mistakes get one line, and leave nothing', () => {
