@@ -1,4 +1,5 @@
 import { checkCamera, type Camera } from '@dyad/gaussian-splat';
+import { MAX_SIDE } from './render/settings.js';
 
 /** A camera, and the photograph that it took. */
 export type View = Camera & { image?: string };
@@ -31,8 +32,8 @@ function toView(entry: unknown): View {
   if (image !== undefined && typeof image !== 'string') {
     throw new Error('The camera\'s "image" is not text; give the name of a file.');
   }
-  return {
-    ...checkCamera({ width, height, fx, fy, cx, cy, worldToCamera, near }),
-    ...(image !== undefined && { image }),
-  };
+  const camera = { width, height, fx, fy, cx, cy, worldToCamera, near };
+  // A sensor may have more pixels than a picture: fitting and `--size` draw at another size.
+  checkCamera({ ...camera, width: Math.min(width, MAX_SIDE), height: Math.min(height, MAX_SIDE) });
+  return { ...camera, ...(image !== undefined && { image }) };
 }

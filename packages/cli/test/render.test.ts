@@ -107,6 +107,15 @@ describe('a splat file', SLOW, () => {
     expect(grey('--view', '1', '--size', '120x90')).toBe(31);
   });
 
+  test('is seen by a camera with more pixels than a picture may have, given --size', () => {
+    const { render, refusal, path } = withBalls();
+    const large = { width: 9600, height: 7200, fx: 9600, fy: 9600, cx: 4920, cy: 3720 };
+    writeFileSync(path('large.json'), JSON.stringify({ ...CAMERA, ...large }));
+    const args = ['--camera', 'large.json'];
+    expect(render(...args, '--size', '40x30').data).toEqual(render('--camera', 'camera.json').data);
+    expect(refusal('render', 'balls.ply', '-o', 'a.png', ...args)).toContain('a smaller --size');
+  });
+
   test('may be a real capture, with a report', (context) => {
     const { dyad, path } = workspace();
     const file = testData(context, 'splats/playcanvas/guitar.compressed.ply');

@@ -10,7 +10,7 @@ import {
 } from '@dyad/gaussian-splat';
 import { parseCameras } from '../cameras.js';
 import { readJson } from '../errors.js';
-import type { RenderOptions, Size } from './settings.js';
+import { MAX_SIDE, type RenderOptions, type Size } from './settings.js';
 
 /** For each up axis: itself, and the side from which the camera looks. */
 const AXES: Record<NonNullable<RenderOptions['up']>, [Vector, Vector]> = {
@@ -61,7 +61,12 @@ export async function readCamera({
       `There is no view "${view}"; give a number from 0 to ${views.length - 1}, or a camera's "image".`,
     );
   });
-  if (!size) return chosen;
+  if (!size) {
+    if (Math.max(chosen.width, chosen.height) <= MAX_SIDE) return chosen;
+    throw new Error(
+      `${camera}: The camera is ${chosen.width} by ${chosen.height}, and a side may be ${MAX_SIDE}; pass a smaller --size.`,
+    );
+  }
   // Pixels stay as square as they were; another shape shows more at the sides.
   const scale = Math.min(size.width / chosen.width, size.height / chosen.height);
   return {
