@@ -99,7 +99,7 @@ describe('a splat file', SLOW, () => {
 
   test('is seen from any view of a list, at any size', () => {
     const { render, path } = withBalls();
-    const views = [CAMERA, { ...CAMERA, cx: 10.5, image: 'images/left.png' }];
+    const views = [CAMERA, { ...CAMERA, cx: 10.5, image: 'day 1/images\\left.png' }];
     writeFileSync(path('views.json'), `\uFEFF${JSON.stringify(views)}`);
     const grey = (...args) =>
       centroid(render('--camera', 'views.json', ...args), ([, , blue]) => blue > 10).x;

@@ -1,5 +1,5 @@
 // Where the camera stands.
-import { basename, parse } from 'node:path';
+import { win32 } from 'node:path';
 import {
   eyeOf,
   frameSphere,
@@ -49,8 +49,11 @@ export async function readCamera({
   if (camera === undefined) return undefined;
   const chosen = await readJson(camera, (json) => {
     const views = parseCameras(json);
-    const isNamed = (image = ''): boolean =>
-      [image, basename(image), parse(image).name].includes(view as string);
+    const isNamed = (image: string): boolean => {
+      // Windows' rules take either kind of slash.
+      const { base, name } = win32.parse(image);
+      return [image, base, name].includes(view as string);
+    };
     const found =
       view === undefined
         ? views[0]
