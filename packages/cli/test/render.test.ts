@@ -1,5 +1,5 @@
 import { spawnSync } from 'node:child_process';
-import { mkdirSync, readdirSync, readFileSync, writeFileSync } from 'node:fs';
+import { mkdirSync, readdirSync, readFileSync, renameSync, writeFileSync } from 'node:fs';
 import { encodeWav } from '@dyad/audio';
 import { createSplats, SH_CONSTANT, writePly } from '@dyad/gaussian-splat';
 import { createMotion, JOINT, POSE_SIZE, writeNpz } from '@dyad/smplx';
@@ -195,6 +195,9 @@ const isHisShirt = ([r, , b]) => b > 120 && b > r + 30;
 describe('a conversation', SLOW, () => {
   test('becomes a sheet of moments, with A on the left', () => {
     const { dyad, path } = withConversation();
+    // Neither another letter case nor a stray file makes it an unzipped SOG.
+    renameSync(path('talk', 'a.wav'), path('talk', 'A.WAV'));
+    writeFileSync(path('talk', 'meta.json'), '{}');
     const args = ['-o', 'sheet.png', '--moments', '2', '--size', '160x100', '--json', ...QUICK];
     expect(JSON.parse(dyad('render', 'talk', ...args)).times).toEqual([0.5, 1.5]);
     const sheet = readPng(path('sheet.png'));

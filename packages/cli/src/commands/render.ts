@@ -1,5 +1,5 @@
-import { existsSync, statSync } from 'node:fs';
-import { basename, dirname, extname, join } from 'node:path';
+import { readdirSync, statSync } from 'node:fs';
+import { basename, dirname, extname } from 'node:path';
 import { MAX_AVATAR_SPLATS } from '@dyad/avatar';
 import { Command, Option } from 'commander';
 import { avatarOption, avatarPaths } from '../avatars.js';
@@ -155,7 +155,8 @@ function chooseJob(input: string, options: RenderOptions): (typeof JOBS)[keyof t
   if (format !== '.png' && format !== '.mp4')
     throw new Error(`${options.out}: dyad renders to PNG or MP4; end the name in .png or .mp4.`);
   // An unzipped .sog is a folder too.
-  const has = (name: string): boolean => existsSync(join(input, name));
+  const has = (name: string): boolean =>
+    readdirSync(input).some((entry) => entry.toLowerCase() === name);
   const isConversation = statSync(input).isDirectory() && (has('a.wav') || !has('meta.json'));
   if (format === '.mp4' && !isConversation)
     throw new Error(`${input} is not a conversation folder; a splat file renders to a .png.`);
