@@ -97,12 +97,15 @@ export async function seedSplats(
   return splats;
 }
 
-function subjectPixels({ pixels }: Photograph, backdrop: Backdrop): number[] {
+/** A typed array, since those of all the images together would fill JavaScript's heap. */
+function subjectPixels({ pixels }: Photograph, backdrop: Backdrop): Uint32Array {
   const isSubject = (at: number): boolean =>
     pixels[at + 3] > 127 &&
     (backdrop === 'transparent' ||
       backdrop.some((value, c) => Math.abs(pixels[at + c] - 255 * value) > SAME_COLOUR));
-  return [...Array(pixels.length / 4).keys()].filter((pixel) => isSubject(4 * pixel));
+  return new Uint32Array(pixels.length / 4)
+    .map((_, pixel) => pixel)
+    .filter((pixel) => isSubject(4 * pixel));
 }
 
 function nearestViews(own: Photograph, all: readonly Photograph[]): Photograph[] {
