@@ -1,6 +1,7 @@
 import { existsSync, mkdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { createSplats, lookAt, readSplats, renderOnCpu, toBytes } from '@dyad/gaussian-splat';
 import { psnr } from '@dyad/gaussian-splat/training';
+import { needs } from '@dyad/testing';
 import jpeg from 'jpeg-js';
 import { PNG } from 'pngjs';
 import { expect, test } from 'vitest';
@@ -56,6 +57,15 @@ test('images become a PLY that looks like them from a new side, and one seed rep
     /dB on the 3 images kept out/,
   );
   expect(readFileSync(path('two.ply')).equals(readFileSync(path('new/one.ply')))).toBe(true);
+});
+
+test("a fit on WebGPU is scored there, and the score is the CPU's", async (context) => {
+  needs(context, 'webgpu');
+  const { dyad, path } = withImages();
+  const settings = ['--steps', '2', '--count', '60', '--hold-out', '12', '--device', 'webgpu'];
+  const { heldOut } = JSON.parse(dyad('fit', 'images', '-o', 'x.ply', ...settings, '--json'));
+  const [cloud, view] = [await readSplats(readFileSync(path('x.ply'))), viewFrom(11 / 2)];
+  expect(heldOut.psnr).toBeCloseTo(psnr(renderOnCpu([{ cloud }], view.camera), view, [0, 0, 0]), 1);
 });
 
 test('images are known by their content', async () => {

@@ -1,7 +1,7 @@
 import { writeFile } from 'node:fs/promises';
 import { basename, dirname, extname, join } from 'node:path';
 import type { DeviceKind } from '@dyad/core-tensor';
-import { renderOnCpu, writePly } from '@dyad/gaussian-splat';
+import { writePly } from '@dyad/gaussian-splat';
 import { fitSplats, psnr, type Fit, type Photograph } from '@dyad/gaussian-splat/training';
 import { Command } from 'commander';
 import {
@@ -16,6 +16,7 @@ import {
 import { refuseToReplace, writeTogether } from '../outputs.js';
 import { readPhotographs } from '../photographs.js';
 import { withProgress } from '../progress.js';
+import { withPainter, type Paint } from '../render/painter.js';
 
 interface Options {
   out: string;
@@ -91,7 +92,10 @@ async function run(images: string, options: Options): Promise<void> {
       splats: { count, degree },
       backdrop,
     } = fit;
-    const scores = { training: score(fit, training), heldOut: score(fit, heldOut) };
+    const scores = await withPainter(device, async (paint) => ({
+      training: await score(fit, training, paint),
+      heldOut: await score(fit, heldOut, paint),
+    }));
     if (options.json) {
       console.log(
         JSON.stringify({
@@ -123,13 +127,14 @@ async function run(images: string, options: Options): Promise<void> {
 }
 
 /** The mean of each image's PSNR. */
-function score(
+async function score(
   { splats, backdrop }: Fit,
   photographs: Photograph[],
-): { images: number; psnr: number | null } {
-  const each = photographs.map((photograph) =>
-    psnr(renderOnCpu([{ cloud: splats }], photograph.camera), photograph, backdrop),
-  );
+  paint: Paint,
+): Promise<{ images: number; psnr: number | null }> {
+  const each: number[] = [];
+  for (const photograph of photographs)
+    each.push(psnr(await paint([{ cloud: splats }], photograph.camera), photograph, backdrop));
   return {
     images: each.length,
     psnr: each.length > 0 ? each.reduce((sum, value) => sum + value) / each.length : null,
