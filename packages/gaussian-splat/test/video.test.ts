@@ -85,6 +85,7 @@ const SOUNDS = {
   'mono.wav': TONE,
   'stereo.wav': `${TONE} -af pan=stereo|c0=c0|c1=c0 -c:a pcm_f32le`,
   'late.mkv': `-f lavfi -i color=s=16x16:d=1:r=10 ${TONE} -af asetpts=PTS+0.5/TB -c:a pcm_s16le`,
+  'surround.wav': `${TONE} -af pan=5.1|FL=c0|FR=c0`,
   'high.aac': TONE,
   'low.aac': `${TONE} -ar 22050`,
   'mute.mp4': '-f lavfi -i color=s=16x16:d=1:r=2',
@@ -98,6 +99,7 @@ function makeSound(name: string) {
 
 test.for([
   [['mono.wav'], 0, [0.5, 0.5], [0.5, 0.5]],
+  [['surround.wav'], 0, [0.5, 0.5], [0.5, 0.5]],
   [['stereo.wav', 'mono.wav'], 0, [0.5, 0.5], [0.5, 0.5]],
   [['late.mkv', 'mono.wav'], 0, [0, 0.5], [0.5, 0.5]],
   [['late.mkv', 'mono.wav'], 0.5, [0.5, 0.5], [0.5, 0]],

@@ -135,8 +135,10 @@ function argumentsFor(path: string, video: Video): string[] {
   const [from, to] = [start, start + framesOf(video) / fps].map((time) => time.toFixed(6));
   const fitted = (sound: number, layouts: string): string =>
     [
-      // Silence fills a gap, as in `openAudio`, and a mix of channels is their mean.
-      `[${sound + 1}:a]aresample=48000:min_comp=0.1:rematrix_maxval=1` +
+      // Silence fills a gap, as in `openAudio`.
+      `[${sound + 1}:a]aresample=48000:min_comp=0.1` +
+        // Mono is the mean of the channels.
+        (layouts === 'mono' ? ':rematrix_maxval=1' : '') +
         // Only where it is needed: it would pad again each time that a sound changes its format.
         (delays[sound] > 0.1 ? ':first_pts=0' : ''),
       `aformat=channel_layouts=${layouts}`,
