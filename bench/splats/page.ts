@@ -1,4 +1,5 @@
 // The half of the splat benchmark that runs in Chromium.
+import { isSoftware } from '@dyad/core-tensor/kernels';
 import type { Viewpoint } from '@dyad/gaussian-splat';
 import { median } from '../harness/measure.js';
 import type { Entrant } from './entrant.js';
@@ -43,11 +44,11 @@ export async function race(
   return lanes.map(({ canvas, entrant: { name, device, draw }, times }) => {
     // A canvas keeps its pixels only until the page next shows it.
     draw(views[views.length - 1]);
-    const { vendor, architecture, description, isFallbackAdapter } = device.adapterInfo;
+    const { vendor, architecture, description } = device.adapterInfo;
     return {
       name,
       adapter: description || `${vendor} ${architecture}`,
-      software: isFallbackAdapter,
+      software: isSoftware(device.adapterInfo),
       ms: median(times),
       picture: canvas.toDataURL(),
     };

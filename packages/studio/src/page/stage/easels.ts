@@ -1,4 +1,5 @@
 // The two ways from splats to a bitmap.
+import { isSoftware } from '@dyad/core-tensor/kernels';
 import { renderOnCpu, SplatRenderer, toBytes } from '@dyad/gaussian-splat';
 import type { Camera, GpuCloud, Instance, Splats } from '@dyad/gaussian-splat';
 
@@ -31,8 +32,8 @@ export async function openEasel(wanted: string | null): Promise<Easel> {
   }
   const adapter = await navigator.gpu.requestAdapter({ powerPreference: 'high-performance' });
   if (!adapter) return cpuEasel(`WebGPU found no graphics adapter. ${ACCELERATE}`);
-  const { vendor, architecture, isFallbackAdapter } = adapter.info;
-  if (isFallbackAdapter && wanted !== 'webgpu')
+  const { vendor, architecture } = adapter.info;
+  if (isSoftware(adapter.info) && wanted !== 'webgpu')
     return cpuEasel(`WebGPU found only a software adapter. ${ACCELERATE}`);
   return adapter.requestDevice().then(
     (device) => gpuEasel(device, `WebGPU, ${vendor} ${architecture}`.trim()),
