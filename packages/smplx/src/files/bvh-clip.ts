@@ -62,8 +62,11 @@ function positionsAddToOffsets({ nodes, values }: Bvh): boolean {
 
 /** Frame times are rounded or cut off: 0.033 and 0.0333333 both mean 30 a second. */
 function frameRate(frameTime: number): number {
-  const usual = nearestUsualRate(1 / frameTime);
+  const nearest = nearestUsualRate(1 / frameTime);
   const lastPlace = 10 ** -(String(frameTime).split('.').at(1)?.length ?? 0);
+  // 0.0167 is nearer to NTSC's 59.94, but is also how the far commoner 60 is rounded.
+  const whole = Math.round(nearest);
+  const usual = Math.abs(1 / whole - frameTime) < lastPlace / 2 ? whole : nearest;
   const slack = Math.min(Math.max(lastPlace, 1e-7), 0.025 * frameTime);
   return Math.abs(1 / usual - frameTime) < slack ? usual : Number((1 / frameTime).toPrecision(6));
 }
