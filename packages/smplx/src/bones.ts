@@ -21,6 +21,19 @@ export function boneDirection(rest: RestJoints, joint: number): vec3 {
   return end < 0 ? direction(rest[PARENTS[joint]], rest[joint]) : direction(rest[joint], rest[end]);
 }
 
+/** Whether the upper and lower arms and legs of a skeleton point within `degrees` of those of `rest`. */
+export function hasLimbsLike(
+  rest: RestJoints,
+  position: (joint: number) => ReadonlyVec3,
+  degrees: number,
+): boolean {
+  return JOINT_NAMES.every((name, joint) => {
+    if (!/hip|knee|shoulder|elbow/.test(name)) return true;
+    const bone = direction(position(joint), position(BONE_ENDS[joint]));
+    return vec3.angle(bone, boneDirection(rest, joint)) < (degrees * Math.PI) / 180;
+  });
+}
+
 /** The smallest rotation that takes one unit vector to another. */
 export function swing(from: ReadonlyVec3, to: ReadonlyVec3): quat {
   return quat.rotationTo([0, 0, 0, 1], from, to);

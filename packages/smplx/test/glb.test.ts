@@ -1,10 +1,16 @@
-import { createMotion, forwardKinematics, JOINT, REST_JOINTS } from '@dyad/smplx';
+import { createMotion, forwardKinematics, JOINT, PARENTS, REST_JOINTS } from '@dyad/smplx';
 import { addMotion, addSkeleton, readGlbMotion, writeGlb } from '@dyad/smplx/gltf';
 import { expectClose } from '@dyad/testing';
 import { Document, WebIO } from '@gltf-transform/core';
 import { validateBytes } from 'gltf-validator';
 import { describe, expect, test } from 'vitest';
-import { expectSameMotion, randomMotion, waveMotion } from './helpers.js';
+import {
+  degreesBetween,
+  expectSameMotion,
+  positionsOf,
+  randomMotion,
+  waveMotion,
+} from './helpers.js';
 import { poseDocument } from './pose-document.js';
 
 const io = new WebIO();
@@ -91,6 +97,28 @@ describe('reading', () => {
     const motion = await readGlbMotion(await io.writeBinary(document));
     return { fps: motion.fps, xs: motion.pelvis.filter((_, i) => i % 3 === 0) };
   }
+
+  test.for([
+    ['an A-pose', -1],
+    ['a strict T-pose', 0],
+  ] as const)("SMPL-X's names in %s are retargeted, not copied", async ([, slope]) => {
+    const { document, nodes, animation } = rig();
+    for (const [side, x] of [
+      ['left', 0.2],
+      ['right', -0.2],
+    ] as const) {
+      for (const part of ['elbow', 'wrist'] as const)
+        nodes[JOINT[`${side}_${part}`]].setTranslation([x, 0.2 * slope, 0]);
+    }
+    addMotion(document, animation, nodes, randomMotion(4));
+    const ours = positionsOf(await readGlbMotion(await io.writeBinary(document)));
+    poseDocument(document, 4 / 30);
+    for (const from of [JOINT.left_shoulder, JOINT.right_shoulder, JOINT.left_elbow]) {
+      const to = PARENTS.indexOf(from);
+      const [start, end] = [from, to].map((joint) => nodes[joint].getWorldTranslation());
+      expect(degreesBetween(ours(4, from), ours(4, to), start, end)).toBeLessThan(0.11);
+    }
+  });
 
   test('keyframes are sampled at 30 fps from the first key, by their interpolation', async () => {
     const times = Array.from({ length: 61 }, (_, frame) => frame / 30);

@@ -1,6 +1,6 @@
 // What is worked out once about an avatar: which bones follow which joints, and how they lie at rest.
 import { quat, type ReadonlyQuat, type ReadonlyVec3, vec3 } from 'gl-matrix';
-import { BONE_ENDS, boneDirection, direction, legLength, swing } from '../bones.js';
+import { BONE_ENDS, boneDirection, hasLimbsLike, legLength, swing } from '../bones.js';
 import { humanoidOf } from '../files/vrm-humanoid.js';
 import { JOINT, JOINT_NAMES, PARENTS } from '../joints.js';
 import { REST_JOINTS } from '../rest-joints.js';
@@ -154,13 +154,11 @@ function checkBones(nodes: readonly SceneNode[], sources: readonly number[]): vo
 
 /** All 55 joints by our names, unrotated, with limbs that point within a degree of ours. */
 function hasOurRestPose(nodes: readonly SceneNode[], sources: readonly number[]): boolean {
-  return JOINT_NAMES.every((name, joint) => {
+  const hasOurJoints = JOINT_NAMES.every((name, joint) => {
     const node = nodes[sources[joint]] as SceneNode | undefined;
-    if (node?.name !== name || Math.abs(node.orientation[3]) < 1 - 1e-6) return false;
-    if (!/hip|knee|shoulder|elbow/.test(name)) return true;
-    const bone = direction(node.position, nodes[sources[BONE_ENDS[joint]]].position);
-    return vec3.angle(bone, boneDirection(REST_JOINTS, joint)) < RADIANS;
+    return node?.name === name && Math.abs(node.orientation[3]) >= 1 - 1e-6;
   });
+  return hasOurJoints && hasLimbsLike(REST_JOINTS, (joint) => nodes[sources[joint]].position, 1);
 }
 
 /**

@@ -1,9 +1,12 @@
 import { vec3 } from 'gl-matrix';
-import { legLength } from '../bones.js';
+import { hasLimbsLike, legLength } from '../bones.js';
 import { JOINT, JOINT_COUNT, JOINT_NAMES, PARENTS } from '../joints.js';
 import { createMotion, type Motion, POSE_SIZE } from '../motion.js';
 import { REST_JOINTS } from '../rest-joints.js';
 import { positionOf, restPose, type RigClip, toWorld } from './rig.js';
+
+/** Degrees. It leaves room for SMPL-X's other body shapes, and a strict T-pose is 16° from ours. */
+const LIMB_SLACK = 10;
 
 /** The motion exactly as it was written, when the clip is on one rig of the kind that we write. */
 export function copyFromOurRig(clip: RigClip): Motion | undefined {
@@ -18,7 +21,9 @@ export function copyFromOurRig(clip: RigClip): Motion | undefined {
       (joint === 0 || nodes[node].parent === sources[PARENTS[joint]]) &&
       Math.abs(rest.rotations[node * 4 + 3]) > 1 - 1e-9,
   );
-  const legs = legLength((joint) => positionOf(rest, sources[joint]));
+  const position = (joint: number): vec3 => positionOf(rest, sources[joint]);
+  if (!isOurs || !hasLimbsLike(REST_JOINTS, position, LIMB_SLACK)) return undefined;
+  const legs = legLength(position);
   const scale = legLength((joint) => REST_JOINTS[joint]) / legs;
   const isOnFloor = Math.abs(positionOf(rest, sources[JOINT.left_foot])[1]) < 0.1 * legs;
   // BVH may rest the pelvis at the origin, and give its whole position in every frame.
@@ -29,7 +34,7 @@ export function copyFromOurRig(clip: RigClip): Motion | undefined {
       1e-3
     );
   });
-  if (!isOurs || !(isOnFloor || hasOurBones)) return undefined;
+  if (!isOnFloor && !hasOurBones) return undefined;
 
   const origin = isOnFloor
     ? positionOf(rest, sources[0])
