@@ -221,3 +221,33 @@ test("Seamless's frame rate follows from the recording's length", () => {
   expect([undefined, 170].map(rateFor)).toEqual([30, 30]);
   expect(notes).toHaveLength(2);
 });
+
+test('centimetres, millimetres and degrees are pointed out, and read as they are', () => {
+  /** Sways by 3 cm over feet that stay put, on legs of 0.8 m. */
+  const swaying = ({ perMetre = 1, perRadian = 1, height = 0, speed = 0 }) => {
+    const [poses, trans] = [new Float32Array(60 * 66), new Float32Array(60 * 3)];
+    for (let frame = 0; frame < 60; frame++) {
+      const x = 0.03 * Math.sin(frame / 10);
+      for (const hip of [JOINT.left_hip, JOINT.right_hip])
+        poses[frame * 66 + hip * 3 + 2] = -Math.asin(x / 0.8) * perRadian;
+      poses[frame * 66 + JOINT.left_shoulder * 3 + 2] = -perRadian;
+      trans.set([(x + (speed * frame) / 30) * perMetre, height * perMetre, 0], frame * 3);
+    }
+    const file = zipSync({
+      'poses.npy': floats([60, 66], poses),
+      'trans.npy': floats([60, 3], trans),
+      'fps.npy': floats([], [30]),
+    });
+    const notes = [];
+    const { pelvis } = readNpz(file, { up: 'y', onNote: (note) => notes.push(note) });
+    expect(pelvis[30] - pelvis[0]).toBeCloseTo(trans[30], 3);
+    return notes;
+  };
+  for (const sound of [{}, { height: 1.3 }, { height: 9 }, { speed: 0.3 }])
+    expect(swaying(sound)).toEqual([]);
+  for (const perMetre of [100, 1000]) {
+    for (const height of [0, 1.3])
+      expect(swaying({ perMetre, height })).toEqual([expect.stringContaining('centimetres')]);
+  }
+  expect(swaying({ perRadian: 180 / Math.PI })).toEqual([expect.stringContaining('degrees')]);
+});

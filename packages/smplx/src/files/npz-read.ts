@@ -17,6 +17,7 @@ import {
   statedLayout,
 } from './npz-layouts.js';
 import { keyIn, readTracks } from './npz-tracks.js';
+import { seemsInDegrees, seemsInSmallUnits } from './npz-units.js';
 import { AXES, type Figure, spreadFrames, findUpAxis } from './up-axis.js';
 
 /** `up` and `hands` overrule what a file's keys and poses suggest, but not what it states. */
@@ -43,7 +44,7 @@ export function npzLayout(bytes: Uint8Array): NpzLayout | undefined {
 
 /** Reads SMPL, SMPL-H or SMPL-X motion: dyad's, AMASS's, BEAT2's, Seamless's, or anything like them. */
 export function readNpz(bytes: Uint8Array, options: NpzOptions = {}): Motion {
-  const { bodyOnly } = options;
+  const { bodyOnly, onNote } = options;
   const file = new NpzArchive(bytes);
   const stated = statedLayout(file);
   const layout = stated ?? likelyLayout(file);
@@ -62,12 +63,19 @@ export function readNpz(bytes: Uint8Array, options: NpzOptions = {}): Motion {
   checkMotion(motion);
 
   const samples = trustedFrames(motion);
+  if (seemsInDegrees(poses, samples))
+    onNote?.("An .npz file's poses seem to be in degrees, and are read as radians; save them so.");
   const given = stated ? LAYOUTS[stated] : options;
   turnUpright(motion, given.up ?? findUp(motion, samples, layout, options));
+  if (seemsInSmallUnits(motion, samples)) {
+    onNote?.(
+      "An .npz file's translation seems to be in centimetres or millimetres, and is read as metres; if it is, divide it by 100 or 1000.",
+    );
+  }
   if (!stated) putOnFloor(motion, samples);
   if (bodyOnly) return motion;
   if (layout === 'seamless' && !stated)
-    options.onNote?.("A Seamless file's translation is no place in the room, and is left out.");
+    onNote?.("A Seamless file's translation is no place in the room, and is left out.");
 
   const hands = given.hands ?? usual?.hands ?? findHands(poses, samples, options);
   if (hands === 'relaxed') shiftHands(poses, 1, options);
