@@ -209,6 +209,27 @@ test("the smplx package's argument names are read as poses are", () => {
   expect(() => readNpz(zipSync(components))).toThrow('(1, 12); it must be (1, 45)');
 });
 
+test('fingers under keys that are not read are named, as are the keys beside a missing one', () => {
+  const widths = { root_orient: 3, pose_body: 63, trans: 3 };
+  const notesOn = (more) => {
+    const members = Object.entries({ ...widths, ...more }).map(([key, width]) => [
+      `${key}.npy`,
+      floats([1, width], Array(width).fill(key === 'fps' ? 30 : 0)),
+    ]);
+    const notes = [];
+    readNpz(zipSync(Object.fromEntries(members)), { up: 'y', onNote: (note) => notes.push(note) });
+    return notes.join();
+  };
+  expect(notesOn({ fps: 1, pose_lhand: 45, pose_rhand: 45 })).toContain(
+    '"pose_lhand", "pose_rhand"',
+  );
+  expect(notesOn({ fps: 1, lhand_pose: 45 })).toContain('"lhand_pose" are left out');
+  expect(notesOn({ fps: 1, poses: 66, pose_hand: 90 })).toContain('"pose_hand" are left out');
+  for (const whole of [{}, { pose_hand: 90 }, { poses: 156, pose_hand: 90 }, { handedness: 1 }])
+    expect(notesOn({ fps: 1, ...whole })).toBe('');
+  expect(() => notesOn({ FPS: 1 })).toThrow(/no "mocap_frame_rate" among .*"trans", "FPS"/);
+});
+
 test("Seamless's frame rate follows from the recording's length", () => {
   const members = unzipSync(writeNpz(createMotion(6000, 30), { layout: 'seamless' }));
   delete members['dyad_layout.npy'];

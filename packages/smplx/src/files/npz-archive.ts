@@ -9,6 +9,15 @@ const MAX_RATIO = 1032;
 /** The least that a member takes in a zip file's directory. */
 const ENTRY_BYTES = 46;
 
+const MAX_LISTED = 12;
+
+/** For messages. */
+export const listKeys = (keys: string[]): string =>
+  keys
+    .slice(0, MAX_LISTED)
+    .map((key) => JSON.stringify(key))
+    .join(', ') + (keys.length > MAX_LISTED ? ' and more' : '');
+
 /** An `.npz` file. Only the members that are asked for are unpacked, since the rest may be pickles. */
 export class NpzArchive {
   /** Of each member, unpacked. */
@@ -22,6 +31,10 @@ export class NpzArchive {
       this.sizes.set(name, originalSize);
       return false;
     });
+  }
+
+  get keys(): string[] {
+    return [...this.sizes.keys()].flatMap((name) => /^(.+)\.npy$/.exec(name)?.[1] ?? []);
   }
 
   has(key: string): boolean {
@@ -39,10 +52,11 @@ export class NpzArchive {
 
   private member(key: string): Uint8Array {
     const size = this.sizes.get(`${key}.npy`);
-    if (size === undefined)
+    if (size === undefined) {
       throw new Error(
-        `The file has no "${key}"; a motion needs poses, trans and mocap_frame_rate.`,
+        `The file has no "${key}" among its arrays (${listKeys(this.keys)}); add it, or save it under that name.`,
       );
+    }
     if (size > MAX_MEMBER_BYTES) {
       throw new Error(
         `The array "${key}" is too large; split the motion into files of at most ${MAX_FRAMES} frames.`,

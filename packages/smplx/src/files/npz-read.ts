@@ -4,7 +4,7 @@ import { checkMotion, createMotion, type Motion, POSE_SIZE } from '../motion.js'
 import { clearanceOf, floorUnder } from '../retarget/floor.js';
 import { axisAngleToQuat, multiplyQuats, rotateVector } from '../rotations.js';
 import { nearestUsualRate } from './frame-rates.js';
-import { NpzArchive } from './npz-archive.js';
+import { listKeys, NpzArchive } from './npz-archive.js';
 import { type HandOptions, handsInPoses, shiftHands } from './npz-hands.js';
 import {
   type Conventions,
@@ -49,7 +49,10 @@ export function readNpz(bytes: Uint8Array, options: NpzOptions = {}): Motion {
   const stated = statedLayout(file);
   const layout = stated ?? likelyLayout(file);
   const usual = layout && LAYOUTS[layout];
-  const { frames, poses, translation, isSmpl, face, valid } = readTracks(file, bodyOnly);
+  const { frames, poses, translation, isSmpl, unreadFingers, face, valid } = readTracks(
+    file,
+    bodyOnly,
+  );
 
   const motion = createMotion(frames, frameRate(file, layout, frames, stated ? {} : options));
   if (face) motion.face = face;
@@ -76,6 +79,11 @@ export function readNpz(bytes: Uint8Array, options: NpzOptions = {}): Motion {
   if (bodyOnly) return motion;
   if (layout === 'seamless' && !stated)
     onNote?.("A Seamless file's translation is no place in the room, and is left out.");
+  if (unreadFingers.length > 0) {
+    onNote?.(
+      `The fingers in an .npz file's ${listKeys(unreadFingers)} are left out; to keep them, save all 55 joints as "poses".`,
+    );
+  }
 
   const hands = given.hands ?? usual?.hands ?? findHands(poses, samples, options);
   if (hands === 'relaxed') shiftHands(poses, 1, options);

@@ -13,6 +13,8 @@ export interface Tracks extends Pick<Motion, 'frames' | 'face' | 'valid'> {
   translation: Float32Array;
   /** Whether the poses are those of SMPL or SMPL-H, whose pelvis is not where SMPL-X's is. */
   isSmpl: boolean;
+  /** Keys that seem to hold the fingers, where none were read. */
+  unreadFingers: string[];
 }
 
 interface Track {
@@ -38,13 +40,15 @@ const ROOT_KEYS = ['root_orient', 'global_orient', 'smplh:global_orient'];
 const BODY_KEYS = ['pose_body', 'body_pose', 'smplh:body_pose'];
 const TRANSLATION_KEYS = ['trans', 'transl', 'smplh:translation'];
 const VALID_KEYS = ['valid', 'smplh:is_valid'];
+/** Such as Inter-X's `pose_lhand`. */
+const HAND_KEY = /hands?_?pose|poses?_?\w{0,6}hand/i;
 
 /** The first of the keys that the file has, else the first, which it will be said to lack. */
 export const keyIn = (file: NpzArchive, keys: string[]): string =>
   keys.find((key) => file.has(key)) ?? keys[0];
 
 export function readTracks(file: NpzArchive, bodyOnly = false): Tracks {
-  const { frames, poses, isSmpl } =
+  const { frames, poses, isSmpl, hasFingers } =
     !file.has('poses') && file.has(keyIn(file, BODY_KEYS))
       ? joinParts(file, bodyOnly)
       : widenPoses(file, bodyOnly);
@@ -54,7 +58,8 @@ export function readTracks(file: NpzArchive, bodyOnly = false): Tracks {
   const valid = file.has(validKey) ? readFlags(file, validKey, frames) : undefined;
   for (const values of [poses, translation, face?.values])
     if (valid && values) holdThrough(values, valid, (value) => !Number.isFinite(value));
-  return { frames, poses, translation, isSmpl, face, valid };
+  const unreadFingers = hasFingers ? [] : file.keys.filter((key) => HAND_KEY.test(key));
+  return { frames, poses, translation, isSmpl, unreadFingers, face, valid };
 }
 
 /** An array of frames, each of one of `widths`, or of any. A batch of one clip is unwrapped. */
@@ -91,7 +96,7 @@ function paste(
   }
 }
 
-type Poses = Pick<Tracks, 'frames' | 'poses' | 'isSmpl'>;
+type Poses = Pick<Tracks, 'frames' | 'poses' | 'isSmpl'> & { hasFingers: boolean };
 
 function checkLength({ frames }: Track, mayBeEmpty: boolean): number {
   if (frames > 0 || !mayBeEmpty) checkFrameCount(frames);
@@ -101,12 +106,13 @@ function checkLength({ frames }: Track, mayBeEmpty: boolean): number {
 function widenPoses(file: NpzArchive, bodyOnly: boolean): Poses {
   const track = readTrack(file, 'poses', [POSE_WIDTH, SMPLH_WIDTH, SMPL_WIDTH, BODY_WIDTH]);
   const frames = checkLength(track, bodyOnly);
-  if (track.width === POSE_WIDTH) return { frames, poses: track.values, isSmpl: false };
+  if (track.width === POSE_WIDTH)
+    return { frames, poses: track.values, isSmpl: false, hasFingers: true };
   const poses = new Float32Array(frames * POSE_WIDTH);
   paste(poses, 0, track, 0, BODY_WIDTH);
-  if (track.width === SMPLH_WIDTH)
-    paste(poses, FINGERS_AT, track, BODY_WIDTH, SMPLH_WIDTH - BODY_WIDTH);
-  return { frames, poses, isSmpl: track.width !== BODY_WIDTH };
+  const hasFingers = track.width === SMPLH_WIDTH;
+  if (hasFingers) paste(poses, FINGERS_AT, track, BODY_WIDTH, SMPLH_WIDTH - BODY_WIDTH);
+  return { frames, poses, isSmpl: track.width !== BODY_WIDTH, hasFingers };
 }
 
 function joinParts(file: NpzArchive, bodyOnly: boolean): Poses {
@@ -115,11 +121,14 @@ function joinParts(file: NpzArchive, bodyOnly: boolean): Poses {
   const poses = new Float32Array(frames * POSE_WIDTH);
   paste(poses, 0, readTrack(file, keyIn(file, ROOT_KEYS), [3], frames));
   paste(poses, 3, body, 0, BODY_WIDTH - 3);
+  let hasFingers = false;
   for (const [joint, width, ...keys] of bodyOnly ? [] : PARTS) {
     const key = keyIn(file, keys);
-    if (file.has(key)) paste(poses, joint * 3, readTrack(file, key, [width], frames));
+    if (!file.has(key)) continue;
+    paste(poses, joint * 3, readTrack(file, key, [width], frames));
+    hasFingers ||= joint >= JOINT.left_index1;
   }
-  return { frames, poses, isSmpl: body.width === SMPL_WIDTH - 3 };
+  return { frames, poses, isSmpl: body.width === SMPL_WIDTH - 3, hasFingers };
 }
 
 function readFace(file: NpzArchive, frames: number): Motion['face'] {
