@@ -1,7 +1,7 @@
 import { createMotion, readNpz, resampleMotion, sliceMotion, writeNpz } from '@dyad/smplx';
 import { unzipSync, zipSync } from 'fflate';
 import { expect, test } from 'vitest';
-import { writeNpy } from '../src/files/npy.js';
+import { readNpy, writeNpy } from '../src/files/npy.js';
 import { expectSameMotion, fixture, randomMotion, waveMotion } from './helpers.js';
 
 function edited(edit: (members: Record<string, Uint8Array>) => unknown) {
@@ -39,6 +39,16 @@ test('marked poses of SMPL-H are read too', () => {
     ...waveMotion(),
     rotations: createMotion(3, 30).rotations,
   });
+});
+
+test('a batch of one is the same motion, with its mask', () => {
+  const file = edited((files) => {
+    for (const name of ['poses.npy', 'trans.npy', 'expressions.npy', 'valid.npy']) {
+      const { shape, values } = readNpy(files[name], name);
+      files[name] = writeNpy('<f4', [1, ...shape], values);
+    }
+  });
+  expect(readNpz(file)).toEqual(readNpz(writeNpz(waveMotion())));
 });
 
 test('refuses what it cannot read correctly', () => {

@@ -66,8 +66,10 @@ export function readTracks(file: NpzArchive, bodyOnly = false): Tracks {
 function readTrack(file: NpzArchive, key: string, widths?: number[], frames?: number): Track {
   const { shape, values } = file.numbers(key);
   const isOneFrame = frames === undefined ? widths?.includes(values.length) : frames === 1;
+  // Flags have no axis for their width.
+  const axes = widths?.includes(1) ? 1 : 2;
   const [length, ...rest] =
-    shape[0] === 1 && shape.length > 2 && !isOneFrame ? shape.slice(1) : shape;
+    shape[0] === 1 && shape.length > axes && !isOneFrame ? shape.slice(1) : shape;
   const width = rest.reduce((product, size) => product * size, 1);
   const fits = length === 0 || (widths?.includes(width) ?? true);
   if (shape.length > 0 && length === (frames ?? length) && fits)
