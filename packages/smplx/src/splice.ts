@@ -13,6 +13,7 @@ export function pasteMotion(motion: Motion, piece: Motion, frame: number): void 
     motion.face.values.set(values, frame * width);
   }
   if (piece.valid) (motion.valid ??= new Uint8Array(motion.frames).fill(1)).set(piece.valid, frame);
+  else motion.valid?.fill(1, frame, frame + piece.frames);
 }
 
 /** Cut to `frames`, or held in its last pose until then. */

@@ -8,6 +8,7 @@ import {
   jointPositions,
   mirrorMotion,
   OPPOSITE_JOINTS,
+  pasteMotion,
   POSE_SIZE,
   resampleMotion,
   REST_JOINTS,
@@ -58,6 +59,12 @@ describe('Motion', () => {
     });
     slice.rotations.fill(0);
     expect(motion).toEqual(waveMotion());
+  });
+
+  test('a piece with no mask makes the frames that it replaces valid', () => {
+    const motion = { ...createMotion(4, 30), valid: Uint8Array.of(0, 0, 0, 0) };
+    pasteMotion(motion, createMotion(2, 30), 1);
+    expect([...motion.valid]).toEqual([0, 1, 1, 0]);
   });
 
   test('mistakes are named', () => {
