@@ -54,7 +54,7 @@ export function shiftHands(
 ): void {
   if (!handMean) {
     onNote?.(
-      "The fingers are counted from a relaxed hand, and dyad's own stands in for SMPL-X's; give your body model for the exact one.",
+      "The fingers are counted from a relaxed hand, and dyad's own stands in for SMPL-X's; give a body model with a mean hand, as SMPL-X has, for the exact one.",
     );
   }
   const mean = handMean ?? ownRelaxedHands();
