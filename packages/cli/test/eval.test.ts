@@ -126,6 +126,13 @@ test('several corpora give several rows, the same on any number of threads, in e
   );
 });
 
+test('a folder that is named as a row of real motion is told apart by its path', async () => {
+  const { score, path } = corpora();
+  cpSync(path('made'), path('GT'), { recursive: true });
+  const { rows } = await score('GT', 'mixed', 'real');
+  expect(rows.map(({ name }) => name)).toEqual(['GT', 'GT (Random)', './GT', 'mixed']);
+});
+
 test('other letter case, frame rates, sample rates and stray files change nothing', async () => {
   const { score, write, path } = corpora();
   const clean = (await score('made', 'real')).rows[2];

@@ -155,10 +155,12 @@ async function readingFor({ bodyModel, ...flags }: MotionFlags): Promise<Reading
   return { up, map, body: { name: basename(bodyModel), rest: await readRestJoints(bodyModel) } };
 }
 
-/** Folders' own names, or their paths if those would not tell them apart. */
+/** Folders' own names, or their paths if those would not tell all rows apart. */
 function rowNames(folders: string[]): string[] {
+  const real = ['GT', 'GT (Random)'];
   const names = folders.map((folder) => basename(resolve(folder)));
-  return new Set(names).size === names.length ? names : folders;
+  if (new Set([...real, ...names]).size === real.length + names.length) return names;
+  return folders.map((folder) => (real.includes(folder) ? `./${folder}` : folder));
 }
 
 function describeUnmatched(unmatched: Matches['unmatched']): string[] {
