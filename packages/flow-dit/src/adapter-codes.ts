@@ -71,8 +71,12 @@ export function directionFrom(
   }
   if (!config.gestures || !codes.gestures) return direction;
 
+  // File systems disagree on how they spell accents.
+  const given = new Map(
+    Object.entries(vocabulary).map(([name, motion]) => [name.normalize(), motion]),
+  );
   const motions = config.gestures.map((name) => {
-    const motion = Object.hasOwn(vocabulary, name) ? vocabulary[name] : findGesture(name);
+    const motion = given.get(name.normalize()) ?? findGesture(name);
     if (motion) return placeGesture({ motion, at: 0 });
     throw new Error(
       `The adapter predicts the gesture "${name}", which has no motion; add one to the vocabulary.`,

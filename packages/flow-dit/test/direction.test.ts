@@ -239,6 +239,19 @@ test("an adapter's codes are each second's mean, and turn back into controls", (
   );
 });
 
+test('a vocabulary’s accents may be spelt as any file system spells them', () => {
+  const [composed, decomposed] = ['\u00e9paule', 'e\u0301paule'];
+  const shrug = namedGesture('shrug');
+  for (const [name, key] of [
+    [composed, decomposed],
+    [decomposed, composed],
+  ]) {
+    const codes = { gestures: Int32Array.of(1) };
+    const { gestures } = directionFrom(codes, { rate: 1, gestures: [name] }, { [key]: shrug });
+    expect(gestures[0].motion).toBe(shrug);
+  }
+});
+
 test('a gesture takes the limbs that it moves, on any rest pose, and ignores invalid frames', () => {
   const nod = namedGesture('nod');
   const droop = (frame) =>
