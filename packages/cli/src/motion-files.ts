@@ -1,4 +1,5 @@
 // The options of every command that reads motion files.
+import { isMainThread } from 'node:worker_threads';
 import type { MotionFileOptions } from '@dyad/dataset/node';
 import { parseJointMap, readBodyModel, type JointMap } from '@dyad/smplx';
 import { Option, type Command } from 'commander';
@@ -38,11 +39,11 @@ export function addMotionFileOptions(command: Command): Command {
   return command;
 }
 
-const noted = new Set<string>();
+export const noted = new Set<string>();
 
-/** Says each thing once, however many files it is true of. */
+/** Says each thing once, however many files it is true of. Other threads hand in what they noted. */
 export function printNote(note: string): void {
-  if (!noted.has(note)) console.error(`note: ${note}`);
+  if (isMainThread && !noted.has(note)) console.error(`note: ${note}`);
   noted.add(note);
 }
 

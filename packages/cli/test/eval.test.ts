@@ -1,3 +1,4 @@
+import { spawnSync } from 'node:child_process';
 import {
   cpSync,
   existsSync,
@@ -27,7 +28,7 @@ import { unzipSync, zipSync } from 'fflate';
 import { expect, test } from 'vitest';
 import { FIGURE } from '../../smplx/test/body-files.js';
 import { residentWorkspace } from './resident-run.js';
-import { sampleVoices } from './run.js';
+import { BIN, sampleVoices } from './run.js';
 
 const NAMES = ['one', 'three', 'two'];
 const QUICK = ['--resamples', '0'];
@@ -172,6 +173,24 @@ test('flat folders of other people’s .npz files are matched by name, and the r
       'Not scored, as missing from truth: extra.',
     ]),
   );
+});
+
+test('a note is printed once, on whichever threads it arises', () => {
+  const { write, path } = corpora();
+  for (const name of NAMES) {
+    // Z up, with none of the keys that say so.
+    const members = unzipSync(writeNpz(swinging(20), { layout: 'amass-smplh' }));
+    const turned = zipSync({
+      'poses.npy': members['poses.npy'],
+      'trans.npy': members['trans.npy'],
+      'mocap_frame_rate.npy': members['mocap_framerate.npy'],
+    });
+    // The first clip is the main thread's.
+    write(`theirs/${name}.npz`, name === NAMES[0] ? writeNpz(swinging(20)) : turned);
+  }
+  const args = [BIN, 'eval', 'theirs', 'real', '--threads', '3', ...QUICK];
+  const { stderr } = spawnSync(process.execPath, args, { cwd: path(), encoding: 'utf8' });
+  expect(stderr).toMatch(/^note: .*z up.*\n$/);
 });
 
 test('poses of the body alone, of SMPL-H, or in a batch of one score alike, and an empty clip is named', async () => {

@@ -3,7 +3,7 @@ import { positionsOf, readPositions, readVoice, type MotionFileOptions } from '@
 import { Evaluation, type BeatPreset, type EvaluationClip, type Frames } from '@dyad/metrics';
 import type { Motion, RestJoints } from '@dyad/smplx';
 import { describeError } from '../errors.js';
-import { mapUse, noteMapUse, printNote } from '../motion-files.js';
+import { mapUse, noted, noteMapUse, printNote } from '../motion-files.js';
 import {
   openPairs,
   readStranger,
@@ -46,17 +46,23 @@ export interface Scored {
 }
 
 /** What a thread or a rank hands in. It is plain data. */
-export type Part = Omit<Scored, 'evaluation'> & { evaluation: Uint8Array; usedMap: boolean };
+export type Part = Omit<Scored, 'evaluation'> & {
+  evaluation: Uint8Array;
+  usedMap: boolean;
+  notes?: string[];
+};
 
 export const toPart = (scored: Scored): Part => ({
   ...scored,
   evaluation: scored.evaluation.serialise(),
   usedMap: mapUse.isUsed,
+  notes: [...noted],
 });
 
 /** Adds a part to `total`, or begins one with it. */
-export function addPart(total: Scored | undefined, { usedMap, ...part }: Part): Scored {
+export function addPart(total: Scored | undefined, { usedMap, notes, ...part }: Part): Scored {
   if (usedMap) noteMapUse();
+  notes?.forEach(printNote);
   const evaluation = Evaluation.deserialise(part.evaluation);
   if (!total) return { ...part, evaluation };
   const axes = new Set([...total.axes, ...part.axes]);
