@@ -1,3 +1,4 @@
+import { spawnSync } from 'node:child_process';
 import { existsSync, mkdirSync, readdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { encodeWav } from '@dyad/audio';
 import { decodeCheckpoint } from '@dyad/core-tensor';
@@ -12,7 +13,7 @@ import {
 } from '@dyad/smplx';
 import { expect, test } from 'vitest';
 import { residentWorkspace } from './resident-run.js';
-import { sampleVoices } from './run.js';
+import { BIN, sampleVoices } from './run.js';
 
 const voices = await sampleVoices(2, 8);
 /** Enough to show that an option changes the motion, where how it looks does not matter. */
@@ -341,6 +342,18 @@ test('training names what the corpus or the options lack', async () => {
     'add --model flow',
   );
   expect(existsSync(path('x'))).toBe(false);
+});
+
+test.for([
+  'data prepare corpus -o out --model flow --conditions speech,arousal',
+  'train adapter corpus -o out --predicts gestures --steps 1',
+])('annotations in milliseconds are pointed out by %s', (command) => {
+  const { path } = withCorpus();
+  writeFileSync(path('corpus/1/b.csv'), 'time,arousal,gesture\n0,-1,hello\n6000,1,\n');
+  const args = [BIN, ...command.split(' ')];
+  const { status, stderr } = spawnSync(process.execPath, args, { cwd: path(), encoding: 'utf8' });
+  expect(status).toBe(0);
+  expect(stderr).toMatch(/^note: corpus.1: b\.csv goes on to 6000\.0 s .* ends at 6\.0 s.*\n$/);
 });
 
 test('a flow model animates a corpus for the evaluation', async () => {

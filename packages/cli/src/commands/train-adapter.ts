@@ -9,7 +9,7 @@ import { parseConfig } from '@dyad/rvq-vae';
 import { prosody } from '@dyad/speech';
 import type { Command } from 'commander';
 import { readSplit } from '../corpus.js';
-import { introduced, parseNames } from '../flow/config.js';
+import { annotationsOf, introduced, parseNames } from '../flow/config.js';
 import { parsePositive, withDevice } from '../options.js';
 import { speechOptions, type SpeechFlags } from '../speech/options.js';
 import { chooseSpeech, withChosenTower } from '../speech/speech.js';
@@ -74,8 +74,8 @@ async function runAdapter(corpus: string, options: AdapterOptions): Promise<void
     const config = { ...sizes, speechTower, speechWidth, speechWeights };
     const sides = await readSplit(split, files, async ({ a, b }, side, folder) => {
       const notes = {
-        a: await readAnnotations(folder, 'a', predicts),
-        b: await readAnnotations(folder, 'b', predicts),
+        a: await annotationsOf(a, folder, 'a', predicts),
+        b: await annotationsOf(b, folder, 'b', predicts),
       };
       const people = await introduced(
         { a: { ...a, ...notes.a }, b: { ...b, ...notes.b } },

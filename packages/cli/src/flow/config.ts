@@ -2,11 +2,12 @@
 import { readdir } from 'node:fs/promises';
 import { join, parse } from 'node:path';
 import type { Device } from '@dyad/core-tensor';
-import type { Conversation } from '@dyad/dataset';
+import type { Conversation, Person } from '@dyad/dataset';
 import {
   preferredMotions,
   readAnnotations,
   readMotionFile,
+  type Annotations,
   type MotionFileOptions,
 } from '@dyad/dataset/node';
 import {
@@ -25,6 +26,7 @@ import type { Motion } from '@dyad/smplx';
 import { prosody } from '@dyad/speech';
 import { Option } from 'commander';
 import { readAs, readJson } from '../errors.js';
+import { printNote } from '../motion-files.js';
 import { refuseOptions, type ConfigOptions } from '../options.js';
 import { speechOptions, type SpeechFlags } from '../speech/options.js';
 import {
@@ -165,6 +167,27 @@ export async function readMotionFolder(
   return Object.fromEntries(motions);
 }
 
+/** A person's `a.csv` or `b.csv`, with a note if its times seem to be frames or milliseconds. */
+export async function annotationsOf(
+  { motion: { frames, fps } }: Person,
+  folder: string,
+  who: 'a' | 'b',
+  names: readonly string[],
+): Promise<Annotations> {
+  const annotations = await readAnnotations(folder, who, names);
+  const { curves, gestures } = annotations;
+  const ends = Object.values(curves).map((points) => points.at(-1)?.[0] ?? 0);
+  const end = Math.max(...ends, gestures?.at(-1)?.end ?? 0);
+  const seconds = frames / fps;
+  // No error, as the conversation may be an excerpt.
+  if (end > 2 * seconds + 1) {
+    printNote(
+      `${folder}: ${who}.csv goes on to ${end.toFixed(1)} s and the conversation ends at ${seconds.toFixed(1)} s; check that "time" is in seconds.`,
+    );
+  }
+  return annotations;
+}
+
 /** A conversation with the curves that this model reads, from its `a.csv` and `b.csv`. */
 export async function annotated(
   { a, b }: Conversation,
@@ -174,8 +197,8 @@ export async function annotated(
   const names = curveNames(config);
   if (names.length === 0) return { a, b };
   return {
-    a: { ...a, ...(await readAnnotations(folder, 'a', names)) },
-    b: { ...b, ...(await readAnnotations(folder, 'b', names)) },
+    a: { ...a, ...(await annotationsOf(a, folder, 'a', names)) },
+    b: { ...b, ...(await annotationsOf(b, folder, 'b', names)) },
   };
 }
 
