@@ -125,6 +125,11 @@ function checkDirection(models: readonly FlowModel[], direction: Direction): voi
 
 function checkCurve(name: string, curve: Curve, least: number, most: number): void {
   const points = typeof curve === 'number' ? [[0, curve]] : curve;
+  if (!Array.isArray(points) || !points.every(Array.isArray)) {
+    throw new Error(
+      `The ${name} is ${JSON.stringify(curve).slice(0, 40)}; give a number, or [seconds, value] points.`,
+    );
+  }
   if (points.length === 0)
     throw new Error(`The curve of ${name} has no points; give at least one.`);
   points.forEach(([time, value], i) => {

@@ -55,6 +55,8 @@ test.for([
   [{ b: { expressivity: 1.2 } }, 'from 0 to 1'],
   [{ b: { arousal: NaN } }, 'from -1 to 1'],
   [{ b: { arousal: [] } }, 'no points'],
+  [{ b: { expressivity: '0.5' } }, 'is "0.5"; give a number'],
+  [{ b: { expressivity: [0.2, 0.9] } }, '[seconds, value] points'],
   [
     {
       b: {
