@@ -16,8 +16,10 @@ class Outputs(NamedTuple):
 
     @classmethod
     def beside(cls, checkpoint: Path) -> "Outputs":
-        state, log = checkpoint.with_suffix(".state.pt"), checkpoint.with_suffix(".log.jsonl")
-        return cls(checkpoint, state, log)
+        # Any other ending is part of the name, or `lr0.1` and `lr0.2` would share a state.
+        stem = checkpoint.stem if checkpoint.suffix.lower() == ".safetensors" else checkpoint.name
+        folder = checkpoint.parent
+        return cls(checkpoint, folder / f"{stem}.state.pt", folder / f"{stem}.log.jsonl")
 
     def publish(self, state: State, task: Task[Any], data: str) -> None:
         tensors = task.tensors(state["kept"])

@@ -135,6 +135,14 @@ def test_a_weighted_run_keeps_its_last_weights(tiny, out, monkeypatch):
     assert [entry["kept"] for entry in read_log(out)] == [True, True]
 
 
+def test_runs_whose_names_differ_after_a_dot_keep_their_own_files(tiny, tmp_path):
+    for seed in (1, 2):
+        twin(*tiny["codec"], "-o", tmp_path / f"v0.{seed}", "--seed", seed, "--resume")
+    endings = ("", ".log.jsonl", ".state.pt")
+    expected = {f"v0.{seed}{ending}" for seed in (1, 2) for ending in endings}
+    assert {path.name for path in tmp_path.iterdir()} == expected
+
+
 def test_force_does_not_replace_an_input(tiny, out, capsys):
     shutil.copy(tiny["dyaplex"][-1], out)
     assert "is an input" in refusal(capsys, *tiny["dyaplex"], "--codec", out, "-o", out, "--force")
