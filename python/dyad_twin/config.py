@@ -1,6 +1,15 @@
 """The configurations stored in checkpoints. Keys are spelled as the TypeScript packages do."""
 
-from typing import Any, Literal, NotRequired, TypedDict
+from typing import (
+    Any,
+    Literal,
+    NotRequired,
+    TypedDict,
+    get_args,
+    get_origin,
+    get_type_hints,
+    is_typeddict,
+)
 
 Decoding = Literal["flat", "depth"]
 
@@ -104,3 +113,34 @@ class FlowConfig(TypedDict):
     splices: float
     handWeight: float
     changeWeight: float
+
+
+JSON_TYPES: dict[type, str] = {
+    bool: "true or false",
+    int: "a whole number",
+    float: "a number",
+    str: "text",
+    list: "a list",
+    dict: "an object",
+}
+
+
+def check(value: Any, form: Any, place: str) -> None:
+    """Refuses JSON that is not of this form, as dyad would on loading the trained checkpoint."""
+    kind = dict if is_typeddict(form) else get_origin(form) or form
+    if kind is Literal:
+        if value not in get_args(form):
+            raise ValueError(f"{place} must be {' or '.join(get_args(form))}")
+    elif type(value) is not kind and (type(value), kind) != (int, float):
+        raise ValueError(f"{place} must be {JSON_TYPES[kind]}")
+    elif kind is list:
+        for index, item in enumerate(value):
+            check(item, get_args(form)[0], f"{place}.{index}")
+    elif is_typeddict(form):
+        fields = get_type_hints(form)
+        if unknown := value.keys() - fields.keys():
+            raise ValueError(f"{place}.{min(unknown)} is no setting; check its spelling")
+        if missing := form.__required_keys__ - value.keys():
+            raise ValueError(f"{place}.{min(missing)} is missing")
+        for name, item in value.items():
+            check(item, fields[name], f"{place}.{name}")

@@ -9,7 +9,7 @@ from typing import Any, cast
 import torch
 
 from . import ranks
-from .config import Preset
+from .config import CodecConfig, Preset, TowerConfig, check
 from .loop import Run
 from .options import ABLATIONS, find_conflict, make_parser
 from .outputs import Outputs
@@ -45,6 +45,13 @@ def read_preset(args: argparse.Namespace, prepared: Prepared) -> Preset:
     preset = read_json(args.config) if args.config else prepared.config
     if not {"codec", "tower"} <= preset.keys():
         raise ValueError(f"{args.config} needs a codec and a tower, like the folder's config.json")
+    path = args.config or prepared.folder / "config.json"
+    check(preset["codec"], CodecConfig, f"{path}: codec")
+    if args.model == "dyaplex":
+        check(preset["tower"], TowerConfig, f"{path}: tower")
+        parts = {part["name"] for part in preset["codec"]["parts"]}
+        if unknown := set(preset["tower"]["fixedParts"]) - parts:
+            raise ValueError(f"{path}: the codec has no part {min(unknown)}; mend tower.fixedParts")
     if args.decoding:
         preset["tower"]["decoding"] = args.decoding
     # A run resumes only with the configuration that it saved, so flat is always saved one way.

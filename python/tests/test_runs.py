@@ -143,6 +143,27 @@ def test_runs_whose_names_differ_after_a_dot_keep_their_own_files(tiny, tmp_path
     assert {path.name for path in tmp_path.iterdir()} == expected
 
 
+@pytest.mark.parametrize(
+    ("section", "change", "cause"),
+    [
+        ("tower", {"depthblocks": 1}, "tower.depthblocks is no setting"),
+        ("tower", {"partner": "false"}, "tower.partner must be true or false"),
+        ("tower", {"bands": "Part"}, "tower.bands must be part or stage"),
+        ("tower", {"fixedParts": ["face"]}, "the codec has no part face"),
+        ("codec", {"dilations": [1.5]}, "codec.dilations.0 must be a whole number"),
+        ("codec", {"parts": [{"name": "all", "joints": [1]}]}, "codec.parts.0.stages is missing"),
+    ],
+)
+def test_a_configuration_that_dyad_would_not_load_is_refused_before_training(
+    tiny, out, capsys, section, change, cause
+):
+    config = json.loads(tiny["flow"][1].with_name("config.json").read_text())
+    config[section] |= change
+    (path := out.with_name("sizes.json")).write_text(json.dumps(config))
+    assert cause in refusal(capsys, *tiny["dyaplex"], "-o", out, "--config", path)
+    assert not out.exists()
+
+
 def test_force_does_not_replace_an_input(tiny, out, capsys):
     shutil.copy(tiny["dyaplex"][-1], out)
     assert "is an input" in refusal(capsys, *tiny["dyaplex"], "--codec", out, "-o", out, "--force")
