@@ -55,6 +55,8 @@ class Prepared:
             raise ValueError(f"{folder} is for DyaPlex; prepare it with `--model flow`")
         if model == "dyaplex" and "tower" not in self.config:
             raise ValueError(f"{folder} is for a flow model; prepare it without `--model`")
+        gestures = folder / "gestures.safetensors"
+        self.gestures = gestures if gestures.exists() else None
         manifest = self.read_manifest()
         try:
             self.shards = {side: [self.shard(side, e) for e in manifest[side]] for side in FOLDERS}

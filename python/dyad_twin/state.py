@@ -63,7 +63,7 @@ def expect_same_run(
         if name == "learning_rate" and change_rate:
             continue
         option = f"--{name.replace('_', '-')}"
-        if name in ("shards", "weights"):  # digests
+        if name in ("shards", "weights", "weights to fine-tune", "gestures"):  # digests
             change = f"other {name}"
         elif was is None or isinstance(was, bool):
             change = option if was else f"no {option}"

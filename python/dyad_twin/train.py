@@ -4,6 +4,7 @@ import argparse
 import hashlib
 import json
 import math
+from pathlib import Path
 from typing import Any, cast
 
 import torch
@@ -39,6 +40,13 @@ def is_resumed(outputs: Outputs, args: argparse.Namespace) -> bool:
             resume = "--resume to go on from it, or " if has_state else ""
             raise ValueError(f"{path} exists; pass {resume}--force to start again")
     return False
+
+
+def digest_of(path: Path | None) -> str:
+    if not path:
+        return ""
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
 
 
 def read_preset(args: argparse.Namespace, prepared: Prepared) -> Preset:
@@ -94,7 +102,12 @@ def train(args: argparse.Namespace, device: torch.device) -> None:
     args.out.parent.mkdir(parents=True, exist_ok=True)
     execution = Execution(*(getattr(args, name) for name in Execution._fields))
     digest = hashlib.sha256(json.dumps(weights).encode()).hexdigest()
-    inputs = {"shards": prepared.fingerprint, "weights": digest}
+    inputs = {
+        "shards": prepared.fingerprint,
+        "weights": digest,
+        "weights to fine-tune": digest_of(args.start_from),
+        "gestures": digest_of(prepared.gestures),
+    }
     run = Run(
         task,
         plan,

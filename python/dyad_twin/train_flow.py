@@ -127,8 +127,8 @@ def read_weights(path: Path, prepared: Prepared) -> dict[str, float]:
 
 
 def read_gestures(prepared: Prepared) -> list[Tensor]:
-    path = prepared.folder / "gestures.safetensors"
-    return list(read_checkpoint(path, "flow examples").tensors.values()) if path.exists() else []
+    path = prepared.gestures
+    return list(read_checkpoint(path, "flow examples").tensors.values()) if path else []
 
 
 def whole_tracks(prepared: Prepared, name: str) -> Iterator[Tensor]:

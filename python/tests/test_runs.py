@@ -164,6 +164,20 @@ def test_a_configuration_that_dyad_would_not_load_is_refused_before_training(
     assert not out.exists()
 
 
+def test_a_flow_run_resumes_only_from_its_own_start_and_gestures(tiny, out, capsys):
+    folder = shutil.copytree(tiny["flow"][1], out.with_name("shards"))
+    run = ["flow", folder, *tiny["flow"][2:], "--steps", 1, "-o"]
+    first, second = out.with_stem("first"), out.with_stem("second")
+    twin(*run, first)
+    twin(*run, second, "--seed", 1)
+    twin(*run, out, "--from", first)
+    twin(*run, out, "--resume", "--from", first.rename(moved := out.with_stem("moved")))
+    assert "other weights to fine-tune" in refusal(capsys, *run, out, "--resume", "--from", second)
+    assert "other weights to fine-tune" in refusal(capsys, *run, out, "--resume")
+    (folder / "gestures.safetensors").unlink()
+    assert "other gestures" in refusal(capsys, *run, out, "--resume", "--from", moved)
+
+
 def test_force_does_not_replace_an_input(tiny, out, capsys):
     shutil.copy(tiny["dyaplex"][-1], out)
     assert "is an input" in refusal(capsys, *tiny["dyaplex"], "--codec", out, "-o", out, "--force")
