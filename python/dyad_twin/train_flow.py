@@ -141,9 +141,10 @@ def fit_thresholds(config: FlowConfig, prepared: Prepared) -> None:
     for name, spec in config["conditions"].items():
         if spec["kind"] != "levels" or "thresholds" in spec:
             continue
-        if thresholds := prepared.statistics.get(name, {}).get("thresholds"):
+        thresholds = prepared.statistics.get(name, {}).get("thresholds")
+        if thresholds and len(thresholds[0]) == spec["buckets"] - 1:
             spec["thresholds"] = thresholds
-        else:  # a folder of format 1 has no statistics
+        else:  # a folder of format 1 has no statistics, and config.json may have been edited
             columns = torch.cat(list(whole_tracks(prepared, name))).T
             given = [column[~column.isnan()].sort().values for column in columns]
             steps = torch.arange(1, spec["buckets"])

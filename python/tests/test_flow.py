@@ -1,5 +1,6 @@
 import json
 import random
+import shutil
 
 import numpy as np
 import pytest
@@ -64,6 +65,19 @@ def test_checkpoints_pass_between_the_two_trainers(tiny, tmp_path):
     train(folder, tuned, "--from", ours, "--weights", tmp_path / "weights.json")
     after = read_checkpoint(tuned, "flow").tensors
     assert 0 < (after["input.weight"] - tensors["input.weight"]).abs().max() < 0.01
+
+
+def test_other_buckets_than_were_prepared_get_their_own_quantiles(tiny, tmp_path):
+    folder = shutil.copytree(tiny["flow"][1], tmp_path / "shards")
+    config = json.loads((folder / "config.json").read_text())
+    config["conditions"]["head"]["buckets"] = 4
+    (folder / "config.json").write_text(json.dumps(config))
+    train(folder, out := tmp_path / "model.safetensors")
+    (shard,) = (folder / "training").iterdir()
+    tracks = read_checkpoint(shard, "flow examples").tensors
+    head = np.concatenate([tracks["0.head"], tracks["1.head"]])
+    actual = read_checkpoint(out, "flow").config["conditions"]["head"]["thresholds"]
+    np.testing.assert_allclose(actual, np.quantile(head, [0.25, 0.5, 0.75], axis=0).T, rtol=0.05)
 
 
 def test_a_checkpoint_for_other_tracks_is_not_fine_tuned(prepared_flow, tmp_path, capsys):
