@@ -5,6 +5,11 @@ const MAX_GAP_SECONDS = 1;
 
 /** Writes `piece` into `motion` from `frame` on. */
 export function pasteMotion(motion: Motion, piece: Motion, frame: number): void {
+  if (motion.face && piece.face && motion.face.width !== piece.face.width) {
+    throw new Error(
+      `The piece's face has ${piece.face.width} values a frame and the motion's ${motion.face.width}; drop one face, or make them alike.`,
+    );
+  }
   motion.rotations.set(piece.rotations, frame * POSE_SIZE);
   motion.pelvis.set(piece.pelvis, frame * 3);
   if (piece.face) {

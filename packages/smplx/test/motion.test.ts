@@ -70,6 +70,11 @@ describe('Motion', () => {
   test('mistakes are named', () => {
     expect(() => createMotion(1.5, 30)).toThrow('whole number');
     expect(() => createMotion(1, 0)).toThrow('frame rate');
+    const withFace = (width) => ({
+      ...createMotion(1, 30),
+      face: { width, values: new Float32Array(width) },
+    });
+    expect(() => pasteMotion(withFace(100), withFace(10), 0)).toThrow('face has 10 values');
     expect(() => checkMotion({ ...waveMotion(), frames: 4 })).toThrow('4 frames need 880');
   });
 });
