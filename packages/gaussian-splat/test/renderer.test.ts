@@ -159,6 +159,23 @@ test.for(TUNINGS)(
   },
 );
 
+test.for(TUNINGS)(
+  'tuned for %s, a tile is drawn though none of its splats fit the lists',
+  async (tuning, context) => {
+    const gpu = await openGpu(context);
+    // Bands across the upper two rows of tiles fill the lists, and a wall stands behind them.
+    const bands = Array(1000).fill({ size: 0.4, opacity: 0.012 });
+    const cloud = balls(...bands, { at: [0, 0, 1], size: 9 });
+    bands.forEach((_, i) => (cloud.logScales[3 * i] = 3));
+    const camera = viewOf(64, 40, [0, 0, -4]);
+    const [renderer, target] = [new SplatRenderer(gpu, { tuning }), textureOf(gpu, 'rgba8unorm')];
+    const report = await renderer.draw([{ cloud: renderer.upload(cloud) }], camera, { target });
+    expect(report).toEqual({ pairs: 1000 * 8 + 12, overflowed: true });
+    const drawn = Float32Array.from(new Uint8Array(await readTexture(gpu, target)), (x) => x / 255);
+    expectClose(drawn, renderOnCpu([{ cloud }], camera).colour, 1.5 / 255);
+  },
+);
+
 test('a slanted needle is listed only in the tiles that it crosses', async (context) => {
   const gpu = await openGpu(context);
   const needle = balls({ size: 0.001 });

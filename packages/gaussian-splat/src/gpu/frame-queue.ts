@@ -1,6 +1,7 @@
 import {
   COPY_DST,
   COPY_SRC,
+  INDIRECT,
   Pipelines,
   SLOT_BYTES,
   STORAGE,
@@ -17,7 +18,7 @@ export const bindingLimit = ({ limits }: GPUDevice): number =>
 export class FrameQueue implements Queue {
   private readonly pipelines: Pipelines;
   private readonly buffers = new Map<string, GPUBuffer>();
-  private calls: (Call<Shader> & { stage: Stage })[] = [];
+  private calls: (Call<Shader> & { stage: Stage; grid?: GPUBuffer })[] = [];
   private current: Stage = 'project';
 
   constructor(
@@ -27,7 +28,7 @@ export class FrameQueue implements Queue {
     this.pipelines = new Pipelines(device);
   }
 
-  scratch(name: string, words: number, usage = STORAGE | COPY_SRC): GPUBuffer {
+  scratch(name: string, words: number, usage = STORAGE | COPY_SRC | INDIRECT): GPUBuffer {
     const size = 4 * Math.max(1, words);
     const held = this.buffers.get(name);
     if (held && held.size >= size) return held;
@@ -54,7 +55,12 @@ export class FrameQueue implements Queue {
     this.current = name;
   }
 
-  run<Args extends object>(program: Shader<Args>, args: Args, workgroups: number): void {
+  run<Args extends object>(
+    program: Shader<Args>,
+    args: Args,
+    workgroups: number,
+    grid?: GPUBuffer,
+  ): void {
     const side = this.device.limits.maxComputeWorkgroupsPerDimension;
     if (workgroups > side * side) {
       throw new RangeError(
@@ -70,7 +76,7 @@ export class FrameQueue implements Queue {
     );
     const numbers = values as Record<string, number>;
     if (workgroups > 0)
-      this.calls.push({ program, regions, numbers, workgroups, stage: this.current });
+      this.calls.push({ program, regions, numbers, workgroups, grid, stage: this.current });
   }
 
   /** Encodes the frame's dispatches, or those of some stages. */
@@ -84,7 +90,8 @@ export class FrameQueue implements Queue {
       const { pipeline, bindGroup, grid } = this.pipelines.prepare(call, params, slot);
       pass.setPipeline(pipeline);
       pass.setBindGroup(0, bindGroup);
-      pass.dispatchWorkgroups(...grid);
+      if (call.grid) pass.dispatchWorkgroupsIndirect(call.grid, 0);
+      else pass.dispatchWorkgroups(...grid);
     });
     pass.end();
   }

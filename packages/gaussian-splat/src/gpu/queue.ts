@@ -10,7 +10,13 @@ export interface Queue {
   /** Uninitialised 32-bit words. The same name gives the same memory within a frame. */
   scratch(name: string, words: number): Memory;
   upload(name: string, values: Float32Array | Int32Array): Memory;
-  run<Args extends object>(shader: Shader<Args>, args: NoInfer<Args>, workgroups: number): void;
+  /** If the first three words of `grid` hold a smaller dispatch that is enough, a queue may run that. */
+  run<Args extends object>(
+    shader: Shader<Args>,
+    args: NoInfer<Args>,
+    workgroups: number,
+    grid?: Memory,
+  ): void;
   /** Names the dispatches that follow, for timing. */
   stage?(name: Stage): void;
 }

@@ -89,6 +89,9 @@ export function listTiles(
 /** Draws the lists into `out`: packed pixels for the screen, or five floats each. */
 export function composite(queue: Queue, lists: TileLists, out: Memory, isPacked: boolean): void {
   queue.stage?.('composite');
-  const shader = queue.software ? shaders.compositeCulled : shaders.composite;
-  queue.run(shader, { ...lists, out, PACKED: Number(isPacked) }, tileCount(lists));
+  const [args, tiles] = [{ ...lists, out, PACKED: Number(isPacked) }, tileCount(lists)];
+  if (!queue.software) return queue.run(shaders.composite, args, tiles);
+  const busy = queue.upload('busy tiles', new Int32Array(4 + tiles));
+  queue.run(shaders.findBusyTiles, { ...args, busy }, threads(tiles));
+  queue.run(shaders.compositeCulled, { ...args, busy }, tiles, busy);
 }

@@ -1,5 +1,5 @@
 // Compositing on a software adapter, with the same sums. A thread blends only the footprints whose
-// bounding boxes reach its own pixels. They stay in storage: SwiftShader takes longer to clear
+// bounding boxes reach its block of 4 x 4 pixels. They stay in storage: SwiftShader takes longer to clear
 // workgroup memory for a batch of them than to draw most tiles.
 
 // #include ../../../core-tensor/src/ops/shared/grid.wgsl
@@ -7,30 +7,31 @@
 // #include shared/walk.wgsl
 // #include shared/picture.wgsl
 
-const STRIPS = TILE + TILE / 4;
+@group(0) @binding(7) var<storage> busy: array<u32>;  // from find-busy-tiles.wgsl
 
-// For each column of the tile, and then each four rows: a bit for every footprint of the batch that
-// crosses it, in two words.
-var<workgroup> crossings: array<atomic<u32>, 2 * STRIPS>;
+// A tile is cut into this many upright strips, and as many level ones, four pixels across.
+const STRIPS = TILE / 4;
+
+// [upright or level, STRIPS, 2] a bit for every footprint of the batch that crosses a strip.
+var<workgroup> crossings: array<atomic<u32>, 4 * STRIPS>;
 
 fn splatAt(walk: Walk, step: u32) -> u32 {
   if (step < walk.inList) { return splats[walk.start + step]; }
   return order[listed[1] + step - walk.inList];
 }
 
+fn markStrips(firstStrip: u32, centre: f32, reach: f32, lane: u32) {
+  let span = pixelsBetween(centre - reach, centre + reach, TILE);
+  for (var strip = span[0] / 4; 4 * strip < span[1]; strip++) {
+    atomicOr(&crossings[2 * (firstStrip + strip) + lane / 32], 1u << (lane % 32));
+  }
+}
+
 fn mark(f: Footprint, tile: vec2u, lane: u32) {
   let centre = vec2f(f.x, f.y) - vec2f(tile * TILE);
   let tall = sqrt(max(0, reachOf(f.opacity))) / f.vy;
-  let wide = tall * length(vec2f(f.uy, f.vy)) / f.ux;
-  let columns = pixelsBetween(centre.x - wide, centre.x + wide, TILE);
-  let rows = pixelsBetween(centre.y - tall, centre.y + tall, TILE);
-  let bit = 1u << (lane % 32);
-  for (var column = columns[0]; column < columns[1]; column++) {
-    atomicOr(&crossings[2 * column + lane / 32], bit);
-  }
-  for (var four = rows[0] / 4; 4 * four < rows[1]; four++) {
-    atomicOr(&crossings[2 * (TILE + four) + lane / 32], bit);
-  }
+  markStrips(0, centre.x, tall * length(vec2f(f.uy, f.vy)) / f.ux, lane);
+  markStrips(STRIPS, centre.y, tall, lane);
 }
 
 fn crossingsOf(strip: u32) -> vec2u {
@@ -48,8 +49,8 @@ fn takeLowest(bits: ptr<function, vec2u>) -> u32 {
 
 @compute @workgroup_size(THREADS)
 fn main(grid: Grid, @builtin(local_invocation_index) lane: u32) {
-  if (groupIndex(grid) >= ceilDiv(p.width, TILE) * ceilDiv(p.height, TILE)) { return; }
-  let walk = beginWalk(groupIndex(grid), lane);
+  if (groupIndex(grid) >= busy[3]) { return; }
+  let walk = beginWalk(busy[4 + groupIndex(grid)], lane);
   let pixels = pixelsOf(walk, lane);
   var light = vec4f(pixels.isInside);
   var sums = mat4x4f();  // [channel, pixel]
@@ -60,7 +61,7 @@ fn main(grid: Grid, @builtin(local_invocation_index) lane: u32) {
       mark(footprints[batchSplats[lane]], walk.tile, lane);
     }
     workgroupBarrier();
-    var near = crossingsOf(lane % TILE) & crossingsOf(TILE + lane / TILE);
+    var near = crossingsOf(lane % TILE / 4) & crossingsOf(STRIPS + lane / TILE);
     while (any(near != vec2u(0)) && any(light > vec4f(0))) {
       let f = footprints[batchSplats[takeLowest(&near)]];
       let weight = blend(f, pixels, &light).weight;
@@ -69,7 +70,7 @@ fn main(grid: Grid, @builtin(local_invocation_index) lane: u32) {
     }
     if (any(light > vec4f(0))) { atomicOr(&votes, IS_LIT); }
     workgroupBarrier();
-    if (lane < 2 * STRIPS) { atomicStore(&crossings[lane], 0); }
+    if (lane < 4 * STRIPS) { atomicStore(&crossings[lane], 0); }
     if (lane == 0) { verdict = atomicExchange(&votes, 0); }
     if (workgroupUniformLoad(&verdict) == 0) { break; }
   }

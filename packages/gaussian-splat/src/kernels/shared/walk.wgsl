@@ -43,12 +43,17 @@ fn firstPairOf(tile: u32) -> u32 {
   return range[0];
 }
 
+// How many splats did not fit into the lists.
+fn unlisted() -> u32 {
+  return listed[3] - min(listed[1], listed[3]);
+}
+
 fn beginWalk(tile: u32, lane: u32) -> Walk {
   if (lane == 0) { bounds = vec2u(firstPairOf(tile), firstPairOf(tile + 1)); }
   let own = workgroupUniformLoad(&bounds);
   let columns = ceilDiv(p.width, TILE);
   let inList = own[1] - own[0];
-  return Walk(vec2u(tile % columns, tile / columns), own[0], inList, inList + listed[3] - min(listed[1], listed[3]));
+  return Walk(vec2u(tile % columns, tile / columns), own[0], inList, inList + unlisted());
 }
 
 struct Pixels {
