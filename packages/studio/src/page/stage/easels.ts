@@ -20,7 +20,7 @@ export interface Easel {
 
 const ACCELERATE = 'Turn on graphics acceleration in the browser’s settings.';
 
-/** A software adapter is slower than the CPU rasteriser, so it is taken only on request. */
+/** A software adapter is no faster than the CPU rasteriser, so it is taken only on request. */
 export async function openEasel(wanted: string | null): Promise<Easel> {
   if (wanted === 'cpu') return cpuEasel();
   if (!navigator.gpu) {
