@@ -122,6 +122,9 @@ export async function* streamFlow(
 }
 
 function checkOptions(options: FlowOptions): void {
+  const { fps } = options;
+  if (fps !== undefined && !(fps > 0 && fps < Infinity))
+    throw new Error(`The frame rate is ${fps}; give a positive number of frames a second.`);
   const stray = CONTROLS.find((control) => control in options);
   if (stray) throw new Error(`"${stray}" directs one person; give it under "a" or "b".`);
   const controls = Object.values(options.a ?? {}).flat();

@@ -8,6 +8,7 @@ import {
   GESTURE_NAMES,
   namedGesture,
   posedParts,
+  streamFlow,
   trainFlow,
 } from '@dyad/flow-dit';
 import { parseConfig } from '@dyad/rvq-vae';
@@ -91,6 +92,10 @@ test.for([
   [{ speech: undefined }, 'reads the "toy" speech tower'],
 ])('a mistaken request names its cause (%#)', async ([options, cause]) => {
   await expect(play(directable, options)).rejects.toThrow(cause);
+});
+
+test.for([NaN, 0, Infinity])('a stream refuses a frame rate of %d', async (fps) => {
+  await expect(streamFlow(plain, voicesOf(talk), { fps }).next()).rejects.toThrow('frame rate');
 });
 
 test('a partner is refused by a model that cannot see one, and a cascade out of order', async () => {
