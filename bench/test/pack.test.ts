@@ -41,10 +41,15 @@ test('a wrong kernel fails it', (context) => {
   for (const name of fs.readdirSync(join(folder, 'scripts'), { recursive: true })) {
     const path = join(folder, 'scripts', name);
     if (!name.endsWith('.js')) continue;
-    fs.writeFileSync(path, fs.readFileSync(path, 'utf8').replace(sound, 'const MAX_ALPHA = 0.9;'));
+    fs.writeFileSync(
+      path,
+      fs.readFileSync(path, 'utf8').replaceAll(sound, 'const MAX_ALPHA = 0.9;'),
+    );
   }
   const { status, stdout } = run(['splat-tests', '--', 'a ball is a Gaussian']);
-  expect(stdout).toMatch(/FAIL .*on the GPU > a ball is a Gaussian[^]*1 passed, 1 failed/);
+  expect(stdout).toMatch(
+    /FAIL .*hardware > a ball[^]*FAIL .*software > a ball[^]*1 passed, 2 failed/,
+  );
   expect(status).toBe(1);
 });
 
